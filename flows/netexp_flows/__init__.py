@@ -1,0 +1,1 @@
+"""The lifecycle: steps, Prefect flows and the command line."""

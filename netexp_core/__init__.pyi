@@ -1,0 +1,15 @@
+from .assignment import Assignment as Assignment
+from .assignment import Design as Design
+from .clustering.objective import Clustering as Clustering
+from .clustering.objective import score_clusters as score_clusters
+from .clustering.solve import cluster as cluster
+from .design.choose import choose_design as choose_design
+from .design.declared import declare_assignment as declare_assignment
+from .errors import DesignError as DesignError
+from .errors import EstimationError as EstimationError
+from .errors import InputError as InputError
+from .errors import NetexpError as NetexpError
+from .estimates import Estimate as Estimate
+from .interference.difference import difference_in_means as difference_in_means
+from .interference.launch import estimate as estimate
+from .network import Network as Network

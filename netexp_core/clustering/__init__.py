@@ -1,0 +1,1 @@
+"""Clusterings that minimise the worst-case error of a cluster design."""

@@ -1,0 +1,1 @@
+"""Designs: coins, the map from coins to units, and the choice between designs."""

@@ -1,0 +1,80 @@
+"""The one result type that every estimator returns."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from scipy import special
+
+from .arrays import Floats
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimate of a named quantity, with its two-sided interval and its test of zero.
+
+    `bias` is how much systematic error the interval and the test allow for, beyond sampling error.
+    `influence`, where there is one, has an entry for each coin or cluster, and its squares add up to `se**2`.
+    """
+
+    value: float
+    se: float
+    df: float
+    low: float
+    high: float
+    p_value: float
+    estimand: str
+    method: str
+    level: float = 0.95
+    bias: float = 0.0
+    influence: Floats | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def from_se(
+        cls,
+        value: float,
+        se: float,
+        df: float = math.inf,
+        *,
+        estimand: str,
+        method: str,
+        level: float = 0.95,
+        bias: float = 0.0,
+        influence: Floats | None = None,
+    ) -> "Estimate":
+        """A t interval that holds its level for any systematic error up to `bias` in either direction."""
+        if not 0 < level < 1:
+            raise InputError(f"`level` is {level}, but must lie between 0 and 1.")
+        value, se, df, bias = float(value), float(se), float(df), float(bias)
+        if se > 0:
+            half = se * _critical_value(df, level, bias / se)
+            p_value = _tails(abs(value) / se, df, bias / se)
+        else:
+            half, p_value = bias, float(abs(value) <= bias)
+        return cls(value, se, df, value - half, value + half, p_value, estimand, method, level, bias, influence)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, with None for an infinite one."""
+        values = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
+        return {name: None if isinstance(v, float) and not math.isfinite(v) else v for name, v in values.items()}
+
+    def __str__(self) -> str:
+        return (
+            f"{self.estimand}: {self.value:.4g} ({self.level:.0%} interval {self.low:.4g} to {self.high:.4g}, "
+            f"p = {self.p_value:.2g}; {self.method})"
+        )
+
+
+def _tails(t: float, df: float, shift: float) -> float:
+    """The chance that a t variable centred on `shift` lies beyond -t or t."""
+    return float(special.stdtr(df, shift - t) + special.stdtr(df, -shift - t))
+
+
+def _critical_value(df: float, level: float, shift: float) -> float:
+    unbiased = float(special.stdtrit(df, (1 + level) / 2))
+    if not shift:
+        return unbiased
+    from scipy.optimize import brentq  # a slow import that most estimates never need
+
+    return shift + float(brentq(lambda t: _tails(shift + t, df, shift) - (1 - level), -shift, unbiased + 1))

@@ -1,0 +1,1 @@
+"""Effects when the treatment of one unit reaches its neighbours."""

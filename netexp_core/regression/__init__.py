@@ -1,0 +1,1 @@
+"""Least squares with robust and cluster-robust inference."""

@@ -1,0 +1,1 @@
+"""Simulated graphs and outcomes, whose true effects are known."""

@@ -1,0 +1,1 @@
+"""The spec, reading files, the run ledger and the DuckDB warehouse."""

@@ -1,0 +1,1 @@
+"""HTML pages and their charts. Nothing here computes a statistic."""

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+
+PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public networks and reference answers, which is not part of the project."""
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return PUBLIC_DATA
