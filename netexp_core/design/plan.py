@@ -1,7 +1,11 @@
 """The part of the analysis that is fixed before any outcome is seen."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from ..errors import InputError
 
 Estimator = Literal["exposure", "difference"]
 
@@ -29,3 +33,13 @@ class Plan:
         if self.spillover is None or self.outcome_sd is not None:
             return self.spillover
         return self.spillover * residual_sd
+
+
+def checked_spillover(spillover: float | Sequence[float], outcome_sd: float | None) -> tuple[float, float]:
+    """The spillover as a range, which has equal ends where it is one number."""
+    if outcome_sd is not None and not 0 < outcome_sd < math.inf:
+        raise InputError(f"`outcome_sd` is {outcome_sd}, but must be a number above 0.")
+    ends = list(spillover) if isinstance(spillover, Sequence) else [spillover, spillover]
+    if len(ends) != 2 or isinstance(spillover, str) or not 0 <= ends[0] <= ends[1] < math.inf:
+        raise InputError(f"`spillover` is {spillover!r}, but must be a number of 0 or more, or a range [low, high].")
+    return float(ends[0]), float(ends[1])
