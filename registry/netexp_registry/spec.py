@@ -1,0 +1,306 @@
+"""The spec: one TOML file that describes an experiment. docs/spec.md is its reference."""
+
+import math
+import re
+import tomllib
+import zoneinfo
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import pydantic
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from netexp_core.errors import InputError, listing, suggestion
+
+_FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
+
+
+def column_key(name: str) -> str:
+    """What identifies a column: its name without letter case or stray spaces."""
+    return " ".join(name.split()).casefold()
+
+
+def _beside_spec(path: Path, info: ValidationInfo) -> Path:
+    if not path.name:
+        raise ValueError("the path is empty. Name a file.")
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+def _label(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, int) else value
+
+
+Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+File = Annotated[Path, AfterValidator(_beside_spec)]
+Size = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+
+
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
+    unsupported: ClassVar[dict[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key in cls.unsupported:
+                raise ValueError(f"`{key}` is not supported. {cls.unsupported[key]}")
+            if key not in cls.model_fields:
+                homes = [f"[{name}]" for name, section in SECTIONS.items() if key in section.model_fields]
+                remedy = f"It belongs under {' or '.join(homes)}." if homes else suggestion(key, cls.model_fields)
+                raise ValueError(f"unknown key {key!r}. {remedy}")
+        return given
+
+
+class FileSection(Section):
+    """How a text file is written, for the cases that the file itself does not settle."""
+
+    encoding: Text | None = None
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not an encoding. Use a name such as 'utf-8' or 'cp1250'.") from None
+        return name
+
+
+class NetworkSpec(FileSection):
+    edges: File
+    source: Text | None = None
+    target: Text | None = None
+    weight: Text | None = None
+    layer: Text | None = None
+    directed: pydantic.StrictBool = False
+    header: pydantic.StrictBool | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that this section names."""
+        return [name for name in (self.source, self.target, self.weight, self.layer) if name]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.source is None) != (self.target is None):
+            raise ValueError("give both `source` and `target`, or neither to use the first two columns.")
+        _refuse_repeats(self.columns, "`source`, `target`, `weight` and `layer`")
+        return self
+
+
+class UnitsSpec(FileSection):
+    table: File
+    id: Text
+    covariates: tuple[Text, ...] = ()
+    categorical: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _refuse_repeats([self.id, *self.covariates], "`id` and `covariates`")
+        if strays := [name for name in self.categorical if name not in self.covariates]:
+            raise ValueError(f"`categorical` lists {listing(strays)}, which `covariates` does not. List it in both.")
+        return self
+
+
+class DesignSpec(Section):
+    method: Literal["auto", "bernoulli", "cluster"] = "auto"
+    spillover: Size | tuple[Size, Size] | None = None
+    outcome_sd: Positive | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] | None = None
+    rule: Literal["sqrt(K)*phi", "sqrt(K*phi)"] = "sqrt(K)*phi"
+    clusters: Text | None = None
+    assigned: Text | None = None
+    blocks: Text | None = None
+    probability: Text | None = None
+    control: Annotated[Text, BeforeValidator(_label)] | None = None
+    arms: dict[Text, Positive] | None = None  # None is an even split into "control" and "treatment"
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns of the units table that this section names, by key."""
+        keys = "clusters", "assigned", "blocks", "probability"
+        return {key: name for key in keys if (name := getattr(self, key))}
+
+    @field_validator("spillover", mode="wrap")
+    @classmethod
+    def _size_or_range(cls, value: Any, validate: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            spillover = validate(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"give a number, 0 or more, or a range [low, high], not {value!r}.") from None
+        if isinstance(spillover, tuple) and spillover[0] > spillover[1]:
+            raise ValueError(f"the range {value} runs backwards. Write it as [low, high].")
+        return spillover
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.assigned:
+            if self.arms is not None:
+                raise ValueError("`arms` is for a draw made here, but `assigned` says that it is done. Remove one.")
+            if self.method == "cluster" and not self.clusters:
+                raise ValueError("name the column of the clusters that were randomised in `clusters`.")
+            if self.method == "bernoulli" and self.clusters:
+                raise ValueError("`method` says that units were randomised, but `clusters` says clusters. Remove one.")
+            return self
+        if self.probability:
+            raise ValueError("`probability` describes a draw made elsewhere. Add `assigned`, or use `arms` instead.")
+        arms = {"control": 0.5, "treatment": 0.5} if self.arms is None else self.arms
+        if len(arms) < 2 or not math.isclose(sum(arms.values()), 1):
+            raise ValueError(f"`arms` needs two or more shares that add up to 1, not {arms}.")
+        if self.control and self.control not in arms:
+            raise ValueError(f"`control` is {self.control!r}, which is not an arm. {suggestion(self.control, arms)}")
+        return self
+
+
+class OutcomesSpec(FileSection):
+    unsupported = dict.fromkeys(("time", "key"), "Event data cannot be read: add it up to one row a unit first.")
+
+    table: File
+    id: Text
+
+
+class MetricSpec(Section):
+    column: Text
+
+
+class ScheduleSpec(Section):
+    cron: Text
+    timezone: Text = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        try:
+            if len(cron.split()) != 5:
+                raise CronSimError("It needs five fields")
+            CronSim(cron, datetime.now(UTC))
+        except CronSimError as error:
+            raise ValueError(f"{cron!r} is not a schedule. {error}; '0 6 * * *' is every day at 06:00.") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            known = sorted(zoneinfo.available_timezones())
+            raise ValueError(f"{name!r} is not a time zone. {suggestion(name, known)}") from None
+        return name
+
+
+class Spec(Section):
+    """An experiment. The first of `metrics` is the primary one."""
+
+    name: Text
+    network: NetworkSpec | None = None
+    units: UnitsSpec | None = None
+    design: DesignSpec = DesignSpec()
+    outcomes: OutcomesSpec | None = None
+    metrics: dict[Text, MetricSpec] = {}
+    schedule: ScheduleSpec | None = None
+
+    @property
+    def metric_columns(self) -> list[str]:
+        """The distinct columns that the metrics read, in order."""
+        return list(dict.fromkeys(metric.column for metric in self.metrics.values()))
+
+    @field_validator("name")
+    @classmethod
+    def _usable_as_file_name(cls, name: str) -> str:
+        if not _FILE_NAME.fullmatch(name):
+            raise ValueError(
+                f"{name!r} cannot be a file name. Use up to 60 letters, digits, spaces, '-', '_' and '.', "
+                "with a letter or digit at each end."
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _design_is_possible(self) -> Self:
+        design = self.design
+        if not self.network and not self.units:
+            raise ValueError("there are no units. Add [network] with `edges`, or [units] with `table` and `id`.")
+        if design.columns and not self.units:
+            raise ValueError(f"`design.{next(iter(design.columns))}` names a column of the units table. Add [units].")
+        if self.network and not design.assigned and design.spillover is None:
+            raise ValueError(
+                "`design.spillover` is missing. Give the most that treating all of a unit's neighbours could "
+                "move its outcome, in standard deviations, such as `spillover = 0.1` under [design]."
+            )
+        if design.method == "cluster" and not self.network and not design.clusters:
+            raise ValueError('`design.method` is "cluster", which needs [network] or `design.clusters`. Add one.')
+        if self.units and design.assigned:
+            _refuse_repeats([design.assigned, *self.units.covariates], "`design.assigned` and `units.covariates`")
+        return self
+
+    @model_validator(mode="after")
+    def _metrics_are_readable(self) -> Self:
+        if not self.outcomes:
+            return self
+        if not self.metrics:
+            raise ValueError('[outcomes] needs a metric. Add one, such as [metrics.spend] with `column = "spend"`.')
+        if "unit_id" in map(column_key, self.metric_columns):
+            raise ValueError("a metric cannot read a column named 'unit_id', which holds the ids. Rename the column.")
+        _refuse_repeats([self.outcomes.id, *self.metric_columns], "`outcomes.id` and the metrics")
+        if self.units and self.units.table == self.outcomes.table:
+            _refuse_repeats([*self.units.covariates, *self.metric_columns], "`units.covariates` and the metrics")
+        return self
+
+
+SECTIONS: dict[str, type[Section]] = {
+    "network": NetworkSpec,
+    "units": UnitsSpec,
+    "design": DesignSpec,
+    "outcomes": OutcomesSpec,
+    "metrics.NAME": MetricSpec,
+    "schedule": ScheduleSpec,
+}
+
+
+def load_spec(path: Path | str) -> Spec:
+    """Read and check a spec. Its paths come back absolute; the files that they name need not exist yet."""
+    path = Path(path)
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: the spec cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the spec is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: this is not valid TOML: {error}. Put text in quotes, and write paths with forward slashes."
+        ) from None
+    try:
+        return Spec.model_validate(content, context={"folder": path.parent.resolve()})
+    except pydantic.ValidationError as error:
+        raise InputError(f"{path}: {' '.join(map(_sentence, error.errors()))}") from None
+
+
+def _sentence(problem: Any) -> str:
+    key, value = ".".join(map(str, problem["loc"])), problem["input"]
+    match problem["type"]:
+        case "missing":
+            return f"`{key}` is missing. Add it."
+        case "value_error":
+            return (f"in `{key}`, " if key else "") + str(problem["ctx"]["error"])
+        case "model_type" | "dict_type":
+            return f"`{key}` should be a section, written [{key}], not {value!r}."
+        case "tuple_type":
+            return f"`{key}` should be a list, such as [{value!r}]."
+        case "path_type":
+            return f"`{key}` should be one path in quotes, not {value!r}."
+    return f"`{key}` {problem['msg'].partition(' ')[2]}, not {value!r}."
+
+
+def _refuse_repeats(columns: list[str], keys: str) -> None:
+    seen = set()
+    for name in columns:
+        if column_key(name) in seen:
+            raise ValueError(f"the column {name!r} is named twice among {keys}. Give each a column of its own.")
+        seen.add(column_key(name))
