@@ -1,0 +1,148 @@
+"""The sections of the design report."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+import netexp_core as ne
+from netexp_registry.population import Population
+from netexp_registry.spec import Spec
+
+from .sections import Summary, assemble
+
+MOST_EXACT_SIZES = 8
+
+
+@dataclass(frozen=True)
+class Study:
+    """What a section of the design report may draw on."""
+
+    design: ne.Design
+    population: Population
+    spec: Spec
+
+
+def decision(study: Study) -> Summary:
+    """The design in use. Its clusters need not be those on which the rule was decided."""
+    design, network = study.design, study.design.network
+    choice = design.choice
+    used = ne.score_clusters(network, design.clusters, xi=1.0)  # xi affects neither the bias nor the variance
+    return {
+        "method": design.method,
+        "units": network.units,
+        "edges": network.edges,
+        "clusters": design.coins.count,
+        "effective_clusters": 1 / used.variance,
+        "bias": used.bias,
+        "statistic": choice and choice.statistic,
+        "threshold": choice and choice.threshold,
+        "reason": choice and choice.reason,
+        "isolated": np.count_nonzero(network.degree == 0),
+        "directed": network.directed,
+        "weighted": network.weighted,
+        "assigned_column": study.spec.design.assigned,
+        "cluster_column": study.spec.design.clusters,
+    }
+
+
+def rule(study: Study) -> Summary:
+    """Both statistics and both worst-case errors, each error split into bias and noise that add in squares."""
+    choice, network = study.design.choice, study.design.network
+    if choice is None or not network.edges:
+        return {}
+    candidates = [
+        ("bernoulli", network.units, choice.bernoulli_bias, choice.bernoulli_rmse),
+        ("cluster", choice.effective_clusters, choice.bias, choice.cluster_rmse),
+    ]
+    return {
+        "rule": {
+            "spillover": choice.spillover,
+            "outcome_sd": choice.outcome_sd,
+            "clusters": choice.clusters,
+            "effective_clusters": choice.effective_clusters,
+            "bias": choice.bias,
+            "bernoulli_bias": choice.bernoulli_bias,
+            "statistics": [
+                {
+                    "name": name,
+                    "value": value,
+                    "threshold": choice.thresholds[name],
+                    "above": value > choice.thresholds[name],
+                    "decides": name == choice.rule,
+                }
+                for name, value in choice.statistics.items()
+            ],
+            "errors": [
+                {
+                    "method": method,
+                    "rmse": rmse,
+                    "bias": choice.spillover * bias,
+                    "noise": 2 * choice.outcome_sd / math.sqrt(effective),
+                }
+                for method, effective, bias, rmse in candidates
+            ],
+        }
+    }
+
+
+def cluster_sizes(study: Study) -> Summary:
+    """A histogram with a bin for each size if there are few, and otherwise for each doubling."""
+    if study.design.method != "cluster":
+        return {}
+    sizes = study.design.coins.sizes
+    distinct, counts = np.unique(sizes, return_counts=True)
+    bin_of = distinct if len(distinct) <= MOST_EXACT_SIZES else np.ceil(np.log2(distinct))
+    units = study.design.network.units
+    bins = []
+    for label in np.unique(bin_of):
+        inside, clusters = distinct[bin_of == label], counts[bin_of == label]
+        bins.append(
+            {
+                "smallest": inside[0],
+                "largest": inside[-1],
+                "clusters": clusters.sum(),
+                "share": inside @ clusters / units,
+            }
+        )
+    return {
+        "cluster_sizes": {
+            "smallest": distinct[0],
+            "median": np.median(sizes),
+            "largest": distinct[-1],
+            "largest_share": distinct[-1] / units,
+            "bins": bins,
+        }
+    }
+
+
+def plan(study: Study) -> Summary:
+    """How the coins are drawn, and the analysis that is fixed with them."""
+    design, coins = study.design, study.design.coins
+    return {
+        "plan": {
+            "estimator": design.plan.estimator,
+            "spillover": design.plan.spillover,
+            "outcome_sd": design.plan.outcome_sd,
+            "covariates": list(study.population.covariates),
+            "metrics": list(study.spec.metrics),
+            "blocks": len(coins.shares),
+            "arms": [
+                {"arm": arm, "share": coins.sizes @ coins.chance(index) / design.network.units}
+                for index, arm in enumerate(design.arms)
+            ],
+        }
+    }
+
+
+SECTIONS = {
+    "decision": decision,
+    "rule": rule,
+    "cluster_sizes": cluster_sizes,
+    "plan": plan,
+}
+
+
+def summarise_design(design: ne.Design, population: Population, spec: Spec) -> Summary:
+    """The design and its grounds. The size of the summary does not grow with the population."""
+    return assemble(SECTIONS, Study(design, population, spec))

@@ -1,0 +1,38 @@
+"""Where a chart puts its marks. Positions are percentages, so a chart fits any width and its text keeps its size."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .numbers import percent, power_of, to_place
+
+MOST_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A linear scale from `low` to `high`, with labelled ticks."""
+
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+
+    def at(self, value: float) -> str:
+        return f"{100 * (value - self.low) / (self.high - self.low):.2f}%"
+
+
+def axis(values: Iterable[float], *, shares: bool = False) -> Axis:
+    """A scale with round ticks that holds zero and every value. With `shares` they are labelled in per cent."""
+    points = [0.0, *values]
+    low, high = min(points), max(points)
+    if low == high:
+        high = 1.0
+    place = power_of((high - low) / MOST_STEPS)
+    for multiple in (1, 2, 5, 10, 20):
+        step = multiple * 10.0**place
+        first, last = math.floor(low / step), math.ceil(high / step)
+        if last - first <= MOST_STEPS:
+            break
+    marks = [i * step for i in range(first, last + 1)]
+    ticks = [(mark, percent(mark) if shares else to_place(mark, place, trim=True)) for mark in marks]
+    return Axis(marks[0], marks[-1], ticks)
