@@ -1,0 +1,4 @@
+"""The one reader of users' files.
+
+`formats.open_table` turns a file of any format into a `table.Table`, whose columns `labels` and `numbers` then read.
+"""

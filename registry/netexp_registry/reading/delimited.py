@@ -1,0 +1,167 @@
+"""CSV, TSV and whitespace-separated text, plain or gzipped.
+
+The text is tidied into a UTF-8 copy in which every row keeps its line, and DuckDB reads that strictly, as text.
+"""
+
+import csv
+import gzip
+import io
+import itertools
+import re
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import charset_normalizer
+import duckdb
+
+from netexp_core.errors import InputError
+
+from ..duck import Connection, file_literal, literal
+from .layout import SAMPLE_LINES, Layout, find_layout, is_comment
+from .table import BLANK, Request, Table
+
+MOST_BYTES = 2 * 1024**3
+LONGEST_LINE = 100_000
+_NOT_DATA = "title or comment"
+
+
+def open_delimited(connection: Connection, request: Request) -> Table:
+    layout, body, skipped = _tidied(request)
+    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(layout.names)))
+    with tempfile.TemporaryDirectory(prefix="netexp-") as scratch:
+        copy = Path(scratch, "body.csv")
+        copy.write_text(body, encoding="utf-8", newline="")
+        del body
+        # With one column DuckDB takes an empty line for a row.
+        keep = "c0 IS NOT NULL" if len(layout.names) == 1 else "true"
+        try:
+            connection.execute(
+                f"""CREATE TABLE loaded AS FROM read_csv(
+                    {file_literal(copy)}, auto_detect = false, header = false, strict_mode = true,
+                    columns = {{{columns}}}, delim = {literal(layout.separator)}, quote = '"', escape = '"',
+                    new_line = '\\n', allow_quoted_nulls = false, hive_partitioning = false
+                ) WHERE {keep};
+                CREATE VIEW cells AS SELECT rowid AS row, * FROM loaded"""
+            )
+        except duckdb.InvalidInputException:
+            raise _malformed(request) from None
+
+    def place(row: int) -> str:
+        line, _ = next(itertools.islice(_records(request), row, None))
+        return f"line {line:,}"
+
+    names = [name.replace("\n", " ") for name in layout.names]
+    return Table(connection, request, names, place, skipped, decimal_points=layout.separator != ";")
+
+
+def _text(request: Request) -> str:
+    try:
+        with request.path.open("rb") as file:
+            data = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MOST_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
+    if len(data) > MOST_BYTES:
+        raise request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
+    if encoding := request.options.encoding:
+        try:
+            text = data.decode(encoding)
+        except UnicodeError as error:
+            raise request.refusal(f"the file is not in {encoding} ({error}). Correct `encoding`.") from None
+    else:
+        found = charset_normalizer.from_bytes(
+            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), preemptive_behaviour=False
+        ).best()
+        text = "\0" if found is None else str(found)
+    if "\0" in text:
+        raise request.refusal(
+            "this is neither Parquet nor text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or give its "
+            "`encoding` in the spec."
+        )
+    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _tidied(request: Request) -> tuple[Layout, str, dict[str, int]]:
+    """The layout; the rows, with every other line left empty; and how many such lines there are, by reason."""
+    text = _text(request)
+    head = [line[0].rstrip("\n") for line in itertools.islice(re.finditer(".*\n|.+", text), SAMPLE_LINES)]
+    if max(map(len, head), default=0) > LONGEST_LINE:
+        raise request.refusal(f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line.")
+    layout = find_layout(head, request)
+    separator = layout.separator
+    skipped = Counter(
+        _NOT_DATA if line.strip(f" \t{separator}") else BLANK for line in head[: layout.body - layout.header]
+    )
+    start = sum(len(line) + 1 for line in head[: layout.body])
+    text = f"\n{text[start:]}" if text.endswith("\n") or start > len(text) else f"\n{text[start:]}\n"
+    header = head[layout.body - 1] if layout.header else None
+    text = _without_other_lines(text, layout, header, skipped)
+    if separator == " ":
+        text = _single_spaced(text)
+    elif '  "' in text:
+        text = re.sub(f'([\n{separator}]) +"', r'\1"', text)
+    return layout, text, dict(skipped)
+
+
+def _without_other_lines(text: str, layout: Layout, header: str | None, skipped: Counter[str]) -> str:
+    """Empty the blank lines, comments and repeated headers, and count them in `skipped`."""
+    repeat = f"|\ufeff?{re.escape(header)}" if header else ""
+    scanned, quoted = 0, False
+
+    def emptied(match: re.Match[str]) -> str:
+        nonlocal scanned, quoted
+        quoted ^= text.count('"', scanned, match.start()) % 2 == 1
+        scanned, line = match.start(), match[1]
+        if line.lstrip("\ufeff") == header:
+            reason = "repeated header"
+        elif not line.startswith("#"):
+            reason = BLANK
+        elif not quoted and is_comment(line[:LONGEST_LINE], layout.separator, len(layout.names), layout.numbered):
+            reason = _NOT_DATA
+        else:
+            return match[0]
+        skipped[reason] += 1
+        scanned = match.end()
+        return "\n"
+
+    return re.sub(f'\n(#.*|(?:[ \t\x1a\u00a0{layout.separator}]|"")*+{repeat})(?=\n)', emptied, text)
+
+
+def _single_spaced(text: str) -> str:
+    text = text.replace("\t", " ")
+    if "  " in text:
+        text = re.sub(r'("[^"\n]*")| ( )+', r"\1\2", text) if '"' in text else re.sub("  +", " ", text)
+    return text.replace("\n ", "\n").replace(" \n", "\n")
+
+
+def _records(request: Request) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line number. The file is read again, slowly, so this serves only to word a refusal."""
+    layout, body, _ = _tidied(request)
+    reader = csv.reader(io.StringIO(body), delimiter=layout.separator, skipinitialspace=True)
+    line = layout.body
+    try:
+        for cells in reader:
+            if cells:
+                yield line, cells
+            line = layout.body + reader.line_num
+    except csv.Error:
+        yield line, ["\n"]
+
+
+def _malformed(request: Request) -> InputError:
+    layout = _tidied(request)[0]
+    width = len(layout.names)
+    for line, cells in _records(request):
+        if len(cells) < width or any(cells[width:]) or cells[-1].endswith("\n"):
+            if cells[-1].endswith("\n"):
+                problem = "a quotation mark is opened and never closed. Close it or remove it."
+            else:
+                problem = (
+                    f"expected {width} values but found {len(cells)} in {layout.separator.join(cells)[:80]!r}. "
+                    "Give every row the same columns, put quotes around a value that holds the separator, and start "
+                    "a note with '# '."
+                )
+            return InputError(f"{request.shown}, line {line:,}: {problem}")
+    return request.refusal('a quoted value has text after its closing mark. Write a mark inside quotes twice ("").')

@@ -1,0 +1,123 @@
+"""Reading columns of numbers, however they are written. A missing number is NaN."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netexp_core.arrays import Floats
+
+from ..duck import literal
+from .table import Table, trimmed
+
+_NUMERIC = {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "decimal"}
+_ABSENT = "'', 'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'null', '\\n', '.'"
+_YES, _NO = "'true', 'yes', 'y', 't'", "'false', 'no', 'n', 'f'"
+_SPACERS = "' \u00a0\u202f\u2019"
+_OTHER_MARK = {".": ",", ",": "."}
+_DECORATED = r"[-+(<>~]*\p{Sc}? ?[-+]?\d[\d., ]* ?[\p{Sc}%)]?"
+
+
+class Survey(NamedTuple):
+    """What a column of text holds: counts of values, and the first row, if any, of each telling kind."""
+
+    numbers: int  # with those that carry a currency or percent sign
+    words: int  # neither numbers nor missing
+    text: int | None  # not readable as a number
+    none: int | None
+    point: int | None  # readable only with a decimal point
+    comma: int | None  # only with a decimal comma
+    either_point: int | None  # 1.234
+    either_comma: int | None  # 1,234
+
+    @property
+    def marks(self) -> set[str]:
+        return {mark for mark, row in ((".", self.point), (",", self.comma)) if row is not None}
+
+    @property
+    def categorical(self) -> bool:
+        """Mostly words. "None" is a missing value among numbers, but a category among words."""
+        return self.numbers < self.words and (self.text is not None or (self.none is not None and not self.numbers))
+
+
+def read_numbers(table: Table, columns: Sequence[int], *, or_categories: Collection[int] = ()) -> dict[int, Floats]:
+    """The columns as floats. Those of `or_categories` that turn out to hold words are left out of the result.
+
+    The columns are read together because one of them may show which decimal mark the others use.
+    """
+    surveys = {column: _survey(table, column) for column in columns if table.type_of(column) not in _NUMERIC}
+    categories = {c for c, survey in surveys.items() if c in or_categories and survey.categorical}
+    marks = {mark for column, survey in surveys.items() if column not in categories for mark in survey.marks}
+    numbers = {}
+    for column in columns:
+        if column in categories:
+            continue
+        expression = f"c{column}::DOUBLE"
+        if survey := surveys.get(column):
+            if survey.text is not None:
+                other = ", or list the column in `units.categorical`" if column in or_categories else ""
+                remedy = f"Write a plain number, or leave the cell blank if it is missing{other}."
+                raise table.refusal(survey.text, column, f", which is not a number. {remedy}")
+            expression = _parsed(column, _decimal_mark(table, column, survey, marks))
+        numbers[column] = np.ma.filled(table.fetch(expression), np.nan)
+        if (infinite := np.isinf(numbers[column])).any():
+            raise table.refusal(int(infinite.argmax()), column, ", which is infinite. Correct it or leave it blank.")
+    return numbers
+
+
+def _text(column: int) -> str:
+    return f"replace(lower({trimmed(column)}), '\u2212', '-')"
+
+
+def _pattern(mark: str) -> str:
+    """A number with this decimal mark, and its thousands perhaps grouped, in the Indian way too."""
+    group = f"[{_OTHER_MARK[mark]}{_SPACERS}]"
+    whole = (
+        rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+        if mark == "."
+        else rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+"
+    )
+    return literal(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?")
+
+
+def _survey(table: Table, column: int) -> Survey:
+    kinds = f"""(
+        SELECT row, {_text(column)} AS value, value IN ({_ABSENT}) AS absent,
+            regexp_full_match(value, {_pattern(".")}) AS point, regexp_full_match(value, {_pattern(",")}) AS comma,
+            CASE WHEN point OR comma THEN true ELSE regexp_full_match(value, {literal(_DECORATED)}) END AS number
+        FROM cells
+    )"""
+    aggregates = f"""
+        count(*) FILTER (number), count(*) FILTER (NOT (number OR absent)),
+        min(row) FILTER (NOT (point OR comma OR absent OR value IN ('none', {_YES}, {_NO}))),
+        min(row) FILTER (value = 'none'),
+        min(row) FILTER (point AND NOT comma), min(row) FILTER (comma AND NOT point),
+        min(row) FILTER (point AND comma AND contains(value, '.')),
+        min(row) FILTER (point AND comma AND contains(value, ','))
+    """
+    return Survey(*table.summarise(aggregates, kinds))
+
+
+def _decimal_mark(table: Table, column: int, survey: Survey, marks_in_file: set[str]) -> str:
+    if stated := table.request.options.decimal:
+        if (against := survey.comma if stated == "." else survey.point) is not None:
+            raise table.refusal(against, column, f", but `decimal` is {stated!r}. Correct the value or the spec.")
+        return stated
+    if survey.point is not None and survey.comma is not None:
+        problem = ", but other rows have the other decimal mark. Use either points or commas throughout."
+        raise table.refusal(max(survey.point, survey.comma), column, problem)
+    if len(marks := survey.marks or marks_in_file) == 1:
+        return next(iter(marks))
+    doubtful = survey.either_comma
+    if doubtful is None and not table.decimal_points:
+        doubtful = survey.either_point
+    if doubtful is not None:
+        remedy = 'Say which mark is the decimal one, with `decimal = "."` or `decimal = ","` in the spec.'
+        raise table.refusal(doubtful, column, f", which could have decimals or thousands. {remedy}")
+    return "."
+
+
+def _parsed(column: int, mark: str) -> str:
+    text = _text(column)
+    plain = f"translate({text}, {literal(mark + _OTHER_MARK[mark] + _SPACERS)}, '.')"
+    return f"CASE WHEN {text} IN ({_YES}) THEN 1 WHEN {text} IN ({_NO}) THEN 0 ELSE try_cast({plain} AS DOUBLE) END"
