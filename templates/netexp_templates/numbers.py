@@ -35,15 +35,15 @@ def figure(value: float | None, digits: int = 3) -> str:
     return ABSENT if value is None else to_place(value, power_of(value) - digits + 1, trim=True)
 
 
-def like(value: float | None, estimate: Mapping[str, Any], signed: bool = False) -> str:
-    """Round to the second digit of the estimate's margin of error.
+def like(value: float | None, estimate: Mapping[str, Any], *, digits: int = 2, signed: bool = False) -> str:
+    """Round to the first `digits` digits of the estimate's margin of error. A refused estimate has no margin.
 
-    A value smaller than that keeps one digit, so that an interval which excludes zero never seems to end on it.
+    A bound smaller than that keeps one digit, so that an interval which excludes zero never seems to end on it.
     """
-    margin = (estimate["high"] - estimate["low"]) / 2 if "high" in estimate else 0
     if value is None:
         return ABSENT
-    place = power_of(margin) - 1 if margin else power_of(value) - 3
+    margin = (estimate["high"] - estimate["low"]) / 2 if "high" in estimate else 0
+    place = power_of(margin) - digits + 1 if margin else power_of(value) - 3
     if value in (estimate.get("low"), estimate.get("high")):
         place = min(place, power_of(value))
     # An exact fit leaves a margin of rounding error, which would ask for every digit of a float.

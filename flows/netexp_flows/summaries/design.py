@@ -51,6 +51,7 @@ def rule(study: Study) -> Summary:
     choice, network = study.design.choice, study.design.network
     if choice is None or not network.edges:
         return {}
+    declared = study.spec.design.spillover
     candidates = [
         ("bernoulli", network.units, choice.bernoulli_bias, choice.bernoulli_rmse),
         ("cluster", choice.effective_clusters, choice.bias, choice.cluster_rmse),
@@ -58,6 +59,7 @@ def rule(study: Study) -> Summary:
     return {
         "rule": {
             "spillover": choice.spillover,
+            "spillover_range": declared if isinstance(declared, tuple) else None,
             "outcome_sd": choice.outcome_sd,
             "clusters": choice.clusters,
             "effective_clusters": choice.effective_clusters,
