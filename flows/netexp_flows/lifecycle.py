@@ -1,0 +1,89 @@
+"""Which steps each command takes, and what surrounds them: the run's record, its turn, and publishing."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from netexp_core.errors import NetexpError
+from netexp_registry.home import find_home
+from netexp_registry.ledger.runs import Trigger, recording, update_run
+from netexp_registry.spec import load_spec
+from netexp_registry.warehouse import publish
+
+from .job import Command, Job, Options
+from .steps.analysis import analyze
+from .steps.assignment import assign
+from .steps.design import design
+from .steps.ingestion import has_outcomes, ingest
+
+Step = Callable[[Job], None]
+
+STEPS: dict[str, Step] = {step.__name__: step for step in (design, assign, ingest, analyze)}
+
+
+@contextmanager
+def new_job(
+    command: Command, spec: str | Path, home: str | Path | None, options: Options, trigger: Trigger = "command"
+) -> Iterator[Job]:
+    """A job that is on record as running until the block ends."""
+    path = Path(spec).absolute()
+    loaded, folder = load_spec(path), find_home(home, path)
+    described = loaded.model_dump(mode="json")
+    with recording(folder, loaded.name, command=command, trigger=trigger, spec_path=path, spec=described) as run_id:
+        yield Job(command, loaded, path, folder, run_id, options)
+
+
+def perform(job: Job, steps: dict[str, Step] = STEPS, flow_run_id: str | None = None) -> None:
+    """Take the job's steps in the experiment's turn. A flow passes the same steps, wrapped as tasks."""
+    update_run(job.home, job.run_id, flow_run_id=flow_run_id)
+    job.record(notes=[], steps=[])
+    waiting = f"Waiting for another command on {job.spec.name!r} to finish."
+    with job.experiment.turn(on_wait=lambda: print(waiting, file=sys.stderr)):
+        try:
+            for name in _due(job):
+                job.append("steps", name)
+                steps[name](job)
+        except NetexpError:
+            _publish(job)  # the steps before the refused one stand
+            raise
+        _publish(job)
+
+
+def execute(
+    command: Command, spec: Path, home: Path | None = None, options: Options | None = None, *, direct: bool = False
+) -> dict[str, Any]:
+    """Run a command, as a Prefect flow unless `direct`, and give its record."""
+    with new_job(command, spec, home, options or Options()) as job:
+        if direct:
+            perform(job)
+        else:
+            from .orchestration.session import run_as_flow
+
+            run_as_flow(job)
+    return job.read()
+
+
+def _due(job: Job) -> Iterator[str]:
+    locked = job.experiment.lock.exists()
+    if job.command != "run":
+        if job.command in ("ingest", "analyze") and job.spec.design.assigned and not locked:
+            yield "assign"  # it was drawn elsewhere, so there is nothing for the user to decide
+        yield job.command
+        return
+    ready = has_outcomes(job)
+    if not (locked and ready):
+        yield "design"
+    yield "assign"
+    if ready:
+        yield from ("ingest", "analyze")
+    else:
+        job.record(estimates=[])
+        job.note("There are no outcomes yet, so the run stops after the assignment.")
+
+
+def _publish(job: Job) -> None:
+    if job.experiment.lock.exists():
+        publish(job.experiment)
+        job.record(database=job.experiment.database)

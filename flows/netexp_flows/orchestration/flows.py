@@ -1,0 +1,75 @@
+"""A Prefect flow for each stage, and one for the lifecycle. Each gives its run's record."""
+
+from contextlib import nullcontext
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
+from prefect.utilities.annotations import quote
+
+from netexp_registry.ledger.runs import Trigger
+
+from ..job import Command, Job, Options
+from ..lifecycle import STEPS, Step, new_job, perform
+
+# A command puts its run on record before Prefect starts, so that a failed or killed start is on record too.
+opened_job: ContextVar[Job | None] = ContextVar("opened_job", default=None)
+
+
+@flow(name="netexp-design", persist_result=False)
+def design_flow(spec: str, home: str | None = None) -> dict[str, Any]:
+    """Choose the design and write its report."""
+    return _run("design", spec, home, Options())
+
+
+@flow(name="netexp-assign", persist_result=False)
+def assign_flow(spec: str, home: str | None = None, out: str | None = None) -> dict[str, Any]:
+    """Lock the plan and randomise, once."""
+    return _run("assign", spec, home, Options(out=Path(out).resolve() if out else None))
+
+
+@flow(name="netexp-ingest", persist_result=False)
+def ingest_flow(spec: str, home: str | None = None, drop_missing: bool = False) -> dict[str, Any]:
+    """Load new and changed outcome files."""
+    return _run("ingest", spec, home, Options(drop_missing=drop_missing))
+
+
+@flow(name="netexp-analyze", persist_result=False)
+def analyze_flow(spec: str, home: str | None = None) -> dict[str, Any]:
+    """Estimate the effects and write the report."""
+    return _run("analyze", spec, home, Options())
+
+
+@flow(name="netexp-run", persist_result=False)
+def run_flow(spec: str, home: str | None = None) -> dict[str, Any]:
+    """Take every step that is due."""
+    return _run("run", spec, home, Options())
+
+
+def _run(command: Command, spec: str, home: str | None, options: Options) -> dict[str, Any]:
+    context = FlowRunContext.get()
+    assert context
+    assert context.flow_run
+    opened = opened_job.get()
+    with nullcontext(opened) if opened else new_job(command, spec, home, options, _trigger(context.flow_run)) as job:
+        perform(job, {name: _as_task(step) for name, step in STEPS.items()}, str(context.flow_run.id))
+    return job.read()
+
+
+def _trigger(flow_run: FlowRun) -> Trigger:
+    if flow_run.auto_scheduled:
+        return "schedule"
+    return "on_demand" if flow_run.deployment_id else "command"
+
+
+def _as_task(step: Step) -> Step:
+    wrapped = task(step, cache_policy=NO_CACHE, persist_result=False)
+
+    def call(job: Job) -> None:
+        wrapped(quote(job))  # type: ignore[call-overload]  # unquoted, Prefect would search it for futures
+
+    return call

@@ -1,0 +1,40 @@
+"""Estimating effects from the locked design, the stored draw and the loaded outcomes."""
+
+from netexp_core.errors import InputError, NetexpError, listing
+from netexp_registry.ledger.experiments import all_batches, current
+from netexp_registry.observed import read_outcomes, value_columns
+from netexp_registry.spec import column_key
+from netexp_registry.store.designs import load_draw
+from netexp_templates.pages import render_results
+
+from ..job import Job
+from ..progress import progress_bar
+from ..summaries.results import summarise_results
+from .ingestion import note_missing, outcome_changes, record_batches
+from .reports import record_design, write_report
+
+
+def analyze(job: Job) -> None:
+    """Estimate every metric and write the report. It reads nothing but what has been stored."""
+    spec = job.spec
+    if "ingest" not in job.read()["steps"]:
+        changes = outcome_changes(job)
+        note_missing(job, changes)
+        if changes.to_load:
+            job.note(f"New or changed files are not included until `netexp ingest` runs: {listing(changes.to_load)}.")
+        record_batches(job)
+    batches = current(all_batches(job.experiment))
+    held = set(map(column_key, value_columns(batches)))
+    if absent := [column for column in spec.metric_columns if column_key(column) not in held]:
+        raise InputError(f"{job.spec_path}: no outcomes are loaded for {listing(absent)}. Run `netexp ingest` first.")
+    with progress_bar("Estimating"):
+        design, population = job.stored.design, job.stored.population
+        columns = read_outcomes(job.experiment, batches, spec.metric_columns, design.network.units)
+        outcomes = {name: columns[metric.column] for name, metric in spec.metrics.items()}
+        try:
+            results = summarise_results(load_draw(job.experiment.lock, design), population, outcomes, spec)
+        except NetexpError as error:
+            raise type(error)(f"{listing(batch.source for batch in batches)}: {error}") from error
+        record_design(job)
+    job.record(estimates=results["estimates"], results=results)
+    write_report(job, "results", render_results)

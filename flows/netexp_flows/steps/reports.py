@@ -1,0 +1,24 @@
+"""Turning a run's record into a page."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..job import Job
+from ..summaries.design import summarise_design
+
+_PROVENANCE = ("run_id", "started_at", "trigger", "flow_run_id", "seed", "locked_at", "inputs", "versions")
+
+
+def record_design(job: Job) -> None:
+    if "design" not in job.read():
+        job.record(design=summarise_design(job.stored.design, job.stored.population, job.spec))
+
+
+def write_report(job: Job, kind: str, render: Callable[[dict[str, Any]], str]) -> Path:
+    """Render all that the run has recorded so far, and make it the run's report."""
+    run = job.read()
+    path = job.experiment.folder / "reports" / f"{run['started_at'][:10]}-{job.run_id}-{kind}.html"
+    job.experiment.write(path, render(run | {"provenance": {key: run.get(key) for key in _PROVENANCE}}))
+    job.record(report=path)
+    return path

@@ -1,0 +1,1 @@
+"""The registry proper: a SQLite record of experiments, runs and loaded outcome files."""

@@ -1,0 +1,111 @@
+"""Runs: each command's record, from its start to however it ends."""
+
+import platform
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+from sqlalchemy.dialects.sqlite import insert
+
+from netexp_core.errors import InputError, NetexpError
+
+from ..home import create_home
+from .database import has_ledger, now, transaction
+from .tables import experiments, runs
+
+Trigger = Literal["command", "schedule", "on_demand"]
+
+PACKAGES = ("netexp-core", "numpy", "scipy", "numba", "duckdb", "prefect")
+SEED_BITS = 48  # exact in every reader of JSON
+STORED_PATHS = ("report", "design_report", "assignment_file", "database")
+_LISTED = [column for column in runs.c if not isinstance(column.type, sa.JSON) and column.name != "number"]
+
+
+def package_versions() -> dict[str, str]:
+    return {**{package: version(package) for package in PACKAGES}, "python": platform.python_version()}
+
+
+@contextmanager
+def recording(
+    home: Path, experiment: str, *, command: str, trigger: Trigger, spec_path: Path, spec: dict[str, Any]
+) -> Iterator[str]:
+    """Record a run around the block, and give its id.
+
+    The process holds a file lock for as long as the run lasts. A run that is on record as running while its lock is
+    free has therefore crashed, and the next reader says so.
+    """
+    run_id = secrets.token_hex(6)
+    create_home(home)
+    try:
+        with _sign_of_life(home, run_id):
+            row = {"run_id": run_id, "experiment": experiment, "command": command, "trigger": trigger, "spec": spec}
+            row |= {"status": "running", "started_at": now(), "spec_path": str(spec_path), "results": {}}
+            first = {"name": experiment, "created_at": now(), "default_seed": secrets.randbits(SEED_BITS)}
+            with transaction(home) as ledger:
+                _mark_crashed(ledger, home)
+                ledger.execute(insert(experiments).values(first).on_conflict_do_nothing())
+                ledger.execute(runs.insert().values(**row, versions=package_versions()))
+            try:
+                yield run_id
+            except BaseException as error:
+                status = "failed" if isinstance(error, Exception) else "crashed"
+                message = str(error) if isinstance(error, NetexpError) else f"{type(error).__name__}: {error}"
+                update_run(home, run_id, status=status, error=message, finished_at=now())
+                raise
+            update_run(home, run_id, status="completed", finished_at=now())
+    finally:
+        Path(_sign_of_life(home, run_id).lock_file).unlink(missing_ok=True)
+
+
+def update_run(home: Path, run_id: str, **columns: Any) -> None:
+    with transaction(home) as ledger:
+        ledger.execute(runs.update().where(runs.c.run_id == run_id).values(columns))
+
+
+def list_runs(home: Path, experiment: str | None = None) -> list[dict[str, Any]]:
+    """The runs without their results, newest first."""
+    if not has_ledger(home):
+        return []
+    query = sa.select(*_LISTED).order_by(runs.c.number.desc())
+    if experiment is not None:
+        query = query.where(runs.c.experiment == experiment)
+    with transaction(home) as ledger:
+        _mark_crashed(ledger, home)
+        return [dict(row) for row in ledger.execute(query).mappings()]
+
+
+def read_run(home: Path, run_id: str) -> dict[str, Any]:
+    """A run and its results in one flat record, with full paths. The start of an id will do."""
+    found: list[sa.RowMapping] = []
+    if has_ledger(home):
+        with transaction(home) as ledger:
+            _mark_crashed(ledger, home)
+            query = runs.select().where(runs.c.run_id.startswith(run_id, autoescape=True)).limit(2)
+            found = list(ledger.execute(query).mappings())
+    if len(found) != 1:
+        cause = "Several runs" if found else "No runs"
+        raise InputError(f"{cause} in {home} start with {run_id!r}. `netexp runs` lists them; --home says where.")
+    (run,) = found
+    paths = {key: str(home / path) for key, path in run["results"].items() if key in STORED_PATHS}
+    listed = {column.name: run[column.name] for column in _LISTED}
+    return {**listed, **run["results"], **paths, "spec": run["spec"], "versions": run["versions"]}
+
+
+def _sign_of_life(home: Path, run_id: str) -> FileLock:
+    return FileLock(home / "running" / f"{run_id}.lock", blocking=False)
+
+
+def _mark_crashed(ledger: sa.Connection, home: Path) -> None:
+    for run_id in ledger.scalars(sa.select(runs.c.run_id).where(runs.c.status == "running")).all():
+        try:
+            with _sign_of_life(home, run_id) as lock:
+                error = "The process ended before the run did."
+                ledger.execute(runs.update().where(runs.c.run_id == run_id).values(status="crashed", error=error))
+        except Timeout:
+            continue
+        Path(lock.lock_file).unlink(missing_ok=True)

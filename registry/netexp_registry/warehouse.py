@@ -1,0 +1,90 @@
+"""An experiment as DuckDB tables: published as a file for analysts, or built in memory for one query."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+
+from netexp_core.errors import InputError, suggestion
+
+from .duck import Connection, connect, identifier
+from .home import Experiment, commit
+from .ledger.experiments import Batch, all_batches, current, experiment_names, experiment_row, update_experiment
+from .observed import current_values, define_ids, value_columns
+from .store.columns import parquet
+from .store.designs import ASSIGNMENT, UNITS, read_manifest
+
+OLDEST_CLIENT = "v1.0.0"
+
+
+def publish(experiment: Experiment) -> None:
+    """Bring `<experiment>.duckdb` up to date. It is replaced whole, so a notebook that has it open blocks nothing."""
+    history, row = all_batches(experiment), experiment_row(experiment)
+    digest = hashlib.sha256(repr((row.locked_at, history)).encode()).hexdigest()
+    if row.published == digest and experiment.database.exists():
+        return
+    built = experiment.temporary(".duckdb")
+    with connect(built, storage_compatibility_version=OLDEST_CLIENT) as duck:
+        _create_tables(duck, experiment, history)
+        duck.execute("CHECKPOINT")
+    # A log left by a client that wrote to the old file would be replayed into the new one.
+    experiment.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    commit(built, experiment.database)
+    update_experiment(experiment, published=digest)
+
+
+def query(experiment: Experiment, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The column names and rows of a query that can change nothing, and reach no file and no network.
+
+    It runs on a private copy of the tables, because a client with the published file open would lock it out.
+    """
+    names = experiment_names(experiment.home)
+    if experiment.name not in names:
+        remedy = suggestion(experiment.name, names) if names else "Say where it is with --home."
+        raise InputError(f"There is no experiment {experiment.name!r} in {experiment.home}. {remedy}")
+    if not experiment.lock.exists():
+        raise InputError(f"{experiment.name!r} has no tables until it is randomised. Run `netexp assign` first.")
+    with connect() as duck:
+        _create_tables(duck, experiment, all_batches(experiment))
+        duck.execute("""
+            SET enable_external_access = false;
+            SET autoload_known_extensions = false;
+            SET python_enable_replacements = false;
+            SET lock_configuration = true
+        """)
+        try:
+            statements = duck.extract_statements(sql)
+            if len(statements) != 1 or statements[0].type.name not in ("SELECT", "MULTI"):  # PIVOT is a MULTI
+                raise InputError("`netexp sql` only reads. Give it one query, such as SELECT * FROM assignment.")
+            result = duck.execute(sql)
+            return [column[0] for column in result.description], result.fetchall()
+        except duckdb.PermissionException:
+            raise InputError("`netexp sql` cannot reach files or the network. SHOW TABLES lists what it can.") from None
+        except duckdb.Error as error:
+            raise InputError(f"The query failed. {error}") from None
+
+
+def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[Batch]) -> None:
+    covariates = [f"covariate_{i} AS {identifier(n)}" for i, n in enumerate(read_manifest(experiment.lock).covariates)]
+    duck.execute(f"""
+        CREATE TABLE assignment AS FROM {parquet(experiment.lock / ASSIGNMENT)};
+        CREATE TABLE units AS SELECT {", ".join(["unit_id", *covariates])} FROM {parquet(experiment.lock / UNITS)};
+        CREATE TABLE outcome_files (
+            source VARCHAR, sha256 VARCHAR, rows BIGINT, used BIGINT, stored VARCHAR,
+            loaded_by VARCHAR, loaded_at VARCHAR, retired_at VARCHAR
+        )
+    """)
+    for b in history:
+        counts = b.account["rows"], b.account["used"]
+        row = b.source, b.sha256, *counts, b.stored, b.loaded_by, b.loaded_at, b.retired_at
+        duck.execute("INSERT INTO outcome_files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    if batches := current(history):
+        define_ids(duck, experiment)
+        columns = value_columns(batches)
+        named = ", ".join(f"value_{i} AS {identifier(name)}" for i, name in enumerate(columns))
+        values = current_values(experiment, batches, columns)
+        duck.execute(f"CREATE TABLE outcomes AS SELECT unit_id, {named} FROM ({values}) ORDER BY position")
+        duck.execute("DROP TABLE ids")
+    else:
+        duck.execute("CREATE TABLE outcomes (unit_id VARCHAR)")
