@@ -13,3 +13,9 @@ from .estimates import Estimate as Estimate
 from .interference.difference import difference_in_means as difference_in_means
 from .interference.launch import estimate as estimate
 from .network import Network as Network
+from .regression.blocked import blocked_difference as blocked_difference
+from .regression.bootstrap import wild_bootstrap as wild_bootstrap
+from .regression.diagnostics import diagnose as diagnose
+from .regression.fit import Fit as Fit
+from .regression.regress import lin as lin
+from .regression.regress import regress as regress

@@ -12,7 +12,7 @@ from ..arrays import Array, Floats, Ints
 from ..errors import EstimationError, InputError, listing, suggestion
 from ..estimates import Estimate
 from .projection import Projection, project
-from .sandwich import CLUSTERED, NEEDS_LEVERAGE, UNCLUSTERED, sandwich, sole_support
+from .sandwich import CLUSTERED, NEEDS_LEVERAGE, UNCLUSTERED, classical_se, sandwich, sole_support
 from .satterthwaite import satterthwaite, wishart_df
 
 Contrast = Mapping[str, float]
@@ -75,7 +75,7 @@ class Fit:
         return self.model.parameters
 
     def __getitem__(self, name: str) -> Estimate:
-        return self.contrast({name: 1.0}, estimand=f"coefficient of {name}")
+        return self.contrast({name: 1.0})
 
     def __contains__(self, name: object) -> bool:
         return name in self.names
@@ -92,13 +92,13 @@ class Fit:
         value, rows = self.linear_form(weights)
         df, influence = float(self._plain_df), None
         if self.vcov == "classical":
-            se = np.sqrt(rows @ rows * self.rss / df)
+            se = classical_se(model, rows)
         else:
             scores, corrected = sandwich(model, rows, self.vcov)
-            se, influence = np.linalg.norm(scores), self.by_code(scores)
+            se, influence = float(np.linalg.norm(scores)), self.by_code(scores)
             if self.vcov == "CR2":
                 df = satterthwaite(model.cr2_hat, corrected)
-        estimand = estimand or " + ".join(f"{weight:g} * {name}" for name, weight in weights.items())
+        estimand = estimand or self.describe(weights)
         method = method or f"least squares, {self.vcov} errors"
         return Estimate.from_se(value, se, df, estimand=estimand, method=method, level=level, influence=influence)
 
@@ -152,6 +152,13 @@ class Fit:
                 "the comparison."
             )
         return float(vector @ self.coefficients), rows
+
+    @staticmethod
+    def describe(term: str | Contrast) -> str:
+        weights = {term: 1.0} if isinstance(term, str) else term
+        if list(weights.values()) == [1]:
+            return f"coefficient of {next(iter(weights))}"
+        return " + ".join(f"{weight:g} * {name}" for name, weight in weights.items())
 
     def by_code(self, values: Floats) -> Floats:
         """One value for each of the model's clusters, spread over the caller's codes with zeros in the gaps."""

@@ -45,6 +45,15 @@ def sandwich(model: Projection, rows: Floats, vcov: str) -> Sandwich:
     return Sandwich(cluster_dots(rows, residuals, model.starts), rows)
 
 
+def classical_se(model: Projection, rows: Floats) -> float:
+    return float(np.sqrt(rows @ rows * (model.residuals @ model.residuals) / (len(rows) - model.parameters)))
+
+
+def deletion_changes(model: Projection, rows: Floats) -> Floats:
+    """How the contrast would change if each cluster were left out."""
+    return -sandwich(model, rows, "CR3").scores * np.sqrt(model.groups / (model.groups - 1))
+
+
 def cr1_factor(model: Projection) -> float:
     n = len(model.residuals)
     return model.groups / (model.groups - 1) * (n - 1) / (n - model.unnested_parameters)

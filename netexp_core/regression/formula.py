@@ -1,0 +1,140 @@
+"""From a table and a formula to the arrays of a regression."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula, SimpleFormula
+from formulaic.errors import FormulaicError
+from formulaic.transforms import TRANSFORMS
+
+from ..arrays import Floats, Ints
+from ..errors import EstimationError, InputError
+from ..labels import Encoded, as_text, encode
+from .columns import Sample, numbers, read_sample, table_columns
+
+MAX_COLUMNS = 2_000
+MAX_CELLS = 250_000_000
+SHAPE = 'Write it like "y ~ treated + age", with any fixed effects after a bar: "y ~ treated | district + year".'
+
+
+class Matrix(NamedTuple):
+    values: Floats
+    names: list[str]
+    terms: list[str]  # the term that each column comes from; "1" is the intercept
+
+
+class Model(NamedTuple):
+    y: Floats
+    x: Matrix
+    factors: list[Ints]
+    sample: Sample
+
+
+def read_model(table: Any, formula: str, cluster: str | None, weights: str | None) -> Model:
+    columns = table_columns(table)
+    left, right, absorbed = _parse(formula)
+    used = dict.fromkeys(name for term in [*left, *right] for f in term.factors for name in _variables(f, columns))
+    if not used:
+        raise InputError(f"The formula {formula!r} names no column of the table. {SHAPE}")
+    sample = read_sample(columns, used, [*(name for term in absorbed for name in term), cluster], weights)
+    if left[0].factors[0].expr in sample.values:
+        numbers(sample, left[0].factors[0].expr)
+    outcome = _matrix(left, sample)
+    if len(outcome.names) != 1:
+        raise InputError(f"The left of {formula!r} must be one column of numbers. {SHAPE}")
+    y = outcome.values[:, 0]
+    if (y == y[0]).all():
+        raise EstimationError(f"The outcome {outcome.names[0]!r} is {y[0]:g} in every row. Check that column.")
+    factors = [_crossed([sample.groups[name] for name in term]) for term in absorbed]
+    return Model(y, _matrix(right, sample), factors, sample)
+
+
+def _parse(formula: str) -> tuple[SimpleFormula, SimpleFormula, list[list[str]]]:
+    if not isinstance(formula, str):
+        raise InputError(f"The formula must be text, but is a {type(formula).__name__}. {SHAPE}")
+    try:
+        parsed = Formula(formula)
+    except (FormulaicError, SyntaxError) as error:
+        raise InputError(f"Cannot read the formula {formula!r}: {str(error).splitlines()[0]} {SHAPE}") from None
+    left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
+    parts = right if isinstance(right, tuple) else (right,)
+    if not isinstance(left, SimpleFormula) or len(left) != 1 or len(parts) > 2 or not parts[0]:
+        raise InputError(f"The formula {formula!r} needs one outcome, a tilde and some terms. {SHAPE}")
+    absorbed = [[factor.expr for factor in term.factors] for part in parts[1:] for term in part if term != "1"]
+    return left, parts[0], absorbed
+
+
+def _variables(factor: Any, columns: Mapping[str, Any]) -> list[str]:
+    if factor.eval_method.value == "lookup":
+        return [factor.expr]
+    names = []
+    for variable in sorted(factor.required_variables):
+        name = str(variable if variable in columns else variable.root)
+        called = variable.Role.CALLABLE in variable.roles and variable == variable.root
+        if not called and (name in columns or name not in TRANSFORMS):
+            names.append(name)
+    return names
+
+
+def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
+    first = next(iter(sample.values.values()))
+    rows = len(first.codes if isinstance(first, Encoded) else first)
+    _refuse_oversized(terms, sample, rows)
+    labels = [":".join(factor.expr for factor in term.factors) for term in terms]
+    plain = [1.0 if label == "1" else sample.values.get(label) for label in labels]
+    if all(len(term.factors) == 1 for term in terms) and all(isinstance(v, (float, np.ndarray)) for v in plain):
+        # Columns that are used as they stand need no evaluation, which would take longer than the fit.
+        values = np.empty((rows, len(plain)), order="F")
+        for j, column in enumerate(plain):
+            values[:, j] = column
+        return Matrix(values, ["Intercept" if label == "1" else label for label in labels], labels)
+    frame = pd.DataFrame({name: _for_pandas(values) for name, values in sample.values.items()}, copy=False)
+    try:
+        with np.errstate(all="ignore"):  # the fit names any column that is not finite
+            matrix = terms.get_model_matrix(frame, context={}, output="numpy", na_action="ignore")
+        values = np.asarray(matrix, dtype=float)
+    except (FormulaicError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot evaluate the formula: {error} A formula sees the table's columns and formulaic's transforms; "
+            "add anything else to the table as a column."
+        ) from None
+    spec = matrix.model_spec
+    sources = [label for label, term in zip(labels, terms, strict=True) for _ in spec.term_indices[term]]
+    return Matrix(values, list(spec.column_names), sources)
+
+
+def _for_pandas(values: Floats | Encoded) -> Any:
+    if isinstance(values, Encoded):
+        return pd.Categorical.from_codes(values.codes, as_text(values.levels))
+    return values
+
+
+def _refuse_oversized(terms: SimpleFormula, sample: Sample, rows: int) -> None:
+    widths = {str(term): math.prod(_width(factor, sample) for factor in term.factors) for term in terms}
+    total = sum(widths.values())
+    if total > MAX_COLUMNS or total * rows > MAX_CELLS:
+        raise InputError(
+            f"The formula makes about {total:,} columns of {rows:,} rows, and the limit is {MAX_COLUMNS:,} columns "
+            f"and {MAX_CELLS:,} values. The widest term is {max(widths, key=widths.__getitem__)!r}: absorb it after "
+            "a bar, or convert it if it should hold numbers."
+        )
+
+
+def _width(factor: Any, sample: Sample) -> int:
+    values = sample.values.get(factor.expr)
+    if factor.expr.startswith("C("):
+        inside = factor.expr[2:-1].split(",")[0].strip("`")
+        values = sample.values.get(inside)
+        if isinstance(values, np.ndarray):
+            return len(pd.unique(values))
+    return len(values.levels) if isinstance(values, Encoded) else 1
+
+
+def _crossed(factors: list[Encoded]) -> Ints:
+    codes = factors[0].codes
+    for factor in factors[1:]:
+        codes = encode(codes.astype(np.int64) * len(factor.levels) + factor.codes).codes
+    return codes
