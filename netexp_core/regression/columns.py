@@ -85,9 +85,13 @@ def _variable(column: Any, name: str) -> Floats | Encoded:
     array = _array(column)
     if isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum):
         found = encode(array)
-        if column.dtype == nw.Categorical and not column.implementation.is_pandas():
+        if isinstance(column.dtype, nw.Enum):
+            declared = column.dtype.categories
+        elif column.implementation.is_pandas():
+            declared = column.to_native().cat.categories
+        else:
             return found  # the order of these categories is an accident of how they were read
-        order = positions(column.cat.get_categories().to_numpy(), found.levels)
+        order = positions(declared, found.levels)
         order = order[order != MISSING]
         return Encoded(np.append(np.argsort(order), MISSING)[found.codes], found.levels[order])
     if array.dtype.kind in "SUT" or (array.dtype.kind == "O" and any(map(_is_text, array))):

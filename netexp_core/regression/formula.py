@@ -1,6 +1,9 @@
 """From a table and a formula to the arrays of a regression."""
 
+import ast
+import builtins
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +12,7 @@ import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
+from formulaic.utils.code import sanitize_variable_names
 
 from ..arrays import Floats, Ints
 from ..errors import EstimationError, InputError
@@ -68,15 +72,14 @@ def _parse(formula: str) -> tuple[SimpleFormula, SimpleFormula, list[list[str]]]
 
 
 def _variables(factor: Any, columns: Mapping[str, Any]) -> list[str]:
+    """The columns that a factor reads. Formulaic's own list misses those inside a transform such as center(x)."""
     if factor.eval_method.value == "lookup":
         return [factor.expr]
-    names = []
-    for variable in sorted(factor.required_variables):
-        name = str(variable if variable in columns else variable.root)
-        called = variable.Role.CALLABLE in variable.roles and variable == variable.root
-        if not called and (name in columns or name not in TRANSFORMS):
-            names.append(name)
-    return names
+    aliases: dict[str, str] = {}
+    nodes = list(ast.walk(ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval")))
+    called = [node.func for node in nodes if isinstance(node, ast.Call)]
+    names = [aliases.get(node.id, node.id) for node in nodes if isinstance(node, ast.Name) and node not in called]
+    return [name for name in names if name in columns or not (name in TRANSFORMS or hasattr(builtins, name))]
 
 
 def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
@@ -94,7 +97,9 @@ def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
     frame = pd.DataFrame({name: _for_pandas(values) for name, values in sample.values.items()}, copy=False)
     try:
         with np.errstate(all="ignore"):  # the fit names any column that is not finite
-            matrix = terms.get_model_matrix(frame, context={}, output="numpy", na_action="ignore")
+            matrix = terms.get_model_matrix(
+                frame, context={}, materializer="pandas", output="numpy", na_action="ignore"
+            )
         values = np.asarray(matrix, dtype=float)
     except (FormulaicError, ValueError, TypeError) as error:
         raise InputError(
@@ -103,7 +108,8 @@ def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
         ) from None
     spec = matrix.model_spec
     sources = [label for label, term in zip(labels, terms, strict=True) for _ in spec.term_indices[term]]
-    return Matrix(values, list(spec.column_names), sources)
+    names = [re.sub(r"(?<=[0-9])\.0\]", "]", name) for name in spec.column_names]  # the level 7.0 is 7
+    return Matrix(values, names, sources)
 
 
 def _for_pandas(values: Floats | Encoded) -> Any:
@@ -129,7 +135,7 @@ def _width(factor: Any, sample: Sample) -> int:
         inside = factor.expr[2:-1].split(",")[0].strip("`")
         values = sample.values.get(inside)
         if isinstance(values, np.ndarray):
-            return len(pd.unique(values))
+            return len(encode(pd.unique(values)).levels)
     return len(values.levels) if isinstance(values, Encoded) else 1
 
 

@@ -58,7 +58,7 @@ class Hat:
         heavy = self.basis * weights[:, None]
         if self.dummies is None:
             return Operator(self.basis, level, entry, self.root, self.basis.T @ heavy, np.empty(0), unused)
-        level_gram = np.bincount(level, entry**2 * weights)
+        level_gram = self.dummies.power(2).T @ weights
         return Operator(self.basis, level, entry, self.root, self.basis.T @ heavy, level_gram, self.dummies.T @ heavy)
 
     def power(self, vector: Floats, power: float, chosen: Ints | None = None) -> tuple[Floats, Floats]:

@@ -66,12 +66,16 @@ def orthonormalise(x: Floats, gram: Floats, floor: Floats) -> Basis:
         whitener = factor.whitener
         if ((whitener**2).sum(axis=1) * np.diag(gram) < WELL_CONDITIONED).all():
             return Basis(factor.kept, x @ whitener, whitener)
-    triangle = np.linalg.qr(x, mode="r")
+    triangle = _triangle(x)
     kept = _independent(triangle, floor)
-    rough = GramFactor(kept, np.linalg.qr(triangle[:, kept], mode="r").T).whitener
+    rough = GramFactor(kept, _triangle(triangle[:, kept]).T).whitener
     columns = x[:, kept] @ rough
     polish = factor_gram(columns.T @ columns).whitener
     return Basis(kept, columns @ polish, rough @ polish)
+
+
+def _triangle(x: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(x, mode="r"))
 
 
 def _independent(triangle: Floats, floor: Floats) -> Ints:
