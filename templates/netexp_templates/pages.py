@@ -27,6 +27,12 @@ def _name(text: str) -> Markup:
     return Markup("<bdi>{}</bdi>").format(text)
 
 
+def _arm(text: str) -> Markup:
+    """An arm's name. A mere code, such as 1 or B, needs the word "arm" to read well in a sentence."""
+    is_code = sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no")
+    return _name(f"arm {text}" if is_code else text)
+
+
 def _moment(time: str | datetime) -> str:
     return f"{datetime.fromisoformat(str(time)).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -44,6 +50,7 @@ def _environment() -> Environment:
     environment.globals["axis"] = axis
     environment.filters.update(
         name=_name,
+        arm=_arm,
         moment=_moment,
         figure=numbers.figure,
         like=numbers.like,

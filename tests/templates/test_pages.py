@@ -115,6 +115,17 @@ def test_headline_says_what_the_interval_says(show, low, high, heading, interval
     assert f"95% interval from {interval}" in page.inner_text(".lead").replace("\N{MINUS SIGN}", "-")
 
 
+def test_arms_coded_as_numbers_read_as_arms(show):
+    assert "If everyone got arm 1 instead of arm 0," in show(render_results(usual("elsewhere"))).inner_text(".lead")
+
+
+def test_design_page_says_when_other_clusters_than_the_rules_are_used(show):
+    shown = usual("cluster")
+    assert "in use" not in render_design(shown)
+    page = show(render_design(shown | {"design": shown["design"] | {"clusters": 31}}))
+    assert "the 120 clusters with the least worst-case error. The 31 in use" in page.inner_text("#worst-case")
+
+
 def test_marks_stand_where_the_axis_labels_say(show):
     shown = usual("cluster")
     effect, page = shown["results"]["estimates"][0], show(render_results(shown))
