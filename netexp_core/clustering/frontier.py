@@ -1,36 +1,60 @@
-"""The best clusterings found over a range of xi."""
+"""The best clusterings found over a range of xi: the trade between bias and variance."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..network import Network
 from .graph import sorted_adjacency, unit_graph
-from .kernels import renumber
-from .objective import Clustering, checked_xi, score, sorted_labels
-from .search import search
+from .multilevel import Progress
+from .objective import Clustering, checked_xi, in_network_order, score, sorted_labels
+from .search import anneal, cycles_for, part, search
 
 
 def frontier(
-    network: Network,
-    xis: Iterable[float],
-    *,
-    seed: int = 0,
-    start: Any = None,
-    progress: Callable[[float], object] | None = None,
+    network: Network, xis: Iterable[float], *, seed: int = 0, start: Any = None, progress: Progress | None = None
 ) -> list[Clustering]:
-    """One clustering for each of `xis`, in their order."""
+    """One clustering for each of `xis`, in their order, each warm-started from the next larger xi.
+
+    Each is the best at its xi of all that were found, and of singletons, the connected components and `start`.
+    So bias never falls and variance never rises as xi grows. The other arguments are those of `cluster`.
+    """
     xis = [checked_xi(xi) for xi in xis]
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"`seed` must be a whole number of 0 or more, not {seed!r}.")
+    supplied = None if start is None else sorted_labels(network, start)
+    if not xis:
+        return []
+    report, rng = progress or (lambda done: None), np.random.default_rng(seed)
     adjacency = sorted_adjacency(network)
-    graph, rng = unit_graph(adjacency, network.directed), np.random.default_rng(seed)
-    labels = graph.singletons() if start is None else sorted_labels(network, start).view(np.uint32)
-    found = [score(adjacency, labels.view(np.int32), 0.0)]
-    for done, xi in enumerate(sorted(xis, reverse=True), 1):
-        labels = renumber(search(graph, xi, labels, rng))[0]
-        found.append(score(adjacency, labels.view(np.int32), xi))
-        if progress:
-            progress(done / len(xis))
-    best = [min((replace(one, xi=xi) for one in found), key=lambda one: one.objective) for xi in xis]
-    return [replace(one, labels=one.labels[network.rank]) for one in best]
+    graph = unit_graph(adjacency, network.directed)
+
+    # Past n^2 no merge can pay for itself, so nothing is lost by a ceiling that keeps the gains finite.
+    targets = sorted({min(xi, float(network.units) ** 2) for xi in xis}, reverse=True)
+    searched = 0.95 if supplied is None else 0.95 - 0.45 / len(targets)
+    answers = search(graph, targets, rng, part(report, 0, searched))
+    found = [score(adjacency, labels, 0.0) for labels in [graph.components(), graph.singletons(), *answers]]
+    if supplied is not None:
+        given = score(adjacency, supplied, 0.0)
+        nearest = max(targets, key=partial(_closeness, given, found))
+        cycles, rest = cycles_for(graph, len(targets)), part(report, searched, 0.95)
+        polished = anneal(graph, supplied, nearest, cycles, rng, rest, settled=len(targets) > 1)
+        found += [given, score(adjacency, polished, 0.0)]
+    points = [in_network_order(network, _best(found, xi)) for xi in xis]
+    report(1.0)
+    return points
+
+
+def _best(found: list[Clustering], xi: float) -> Clustering:
+    return min((replace(one, xi=xi) for one in found), key=lambda one: (one.objective, one.variance))
+
+
+def _closeness(given: Clustering, found: list[Clustering], xi: float) -> float:
+    """The best objective found, as a multiple of the given clustering's."""
+    objective = replace(given, xi=xi).objective
+    return _best(found, xi).objective / objective if objective else 1.0

@@ -1,26 +1,59 @@
-"""The compiled loops of the search. Indices are unsigned, which spares numba a test for wraparound on each read."""
+"""Compiled passes over a graph in CSR form. Indices are unsigned, which spares numba a test on each read."""
+
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Floats, Ints
+from .prefetch import prefetch
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 index = np.uint64
 ONE = index(1)
-BLOCK = 32
 
 
 @kernel
-def count_outside(starts: Ints, neighbours: Ints, labels: Ints) -> Ints:
-    """How many of each node's neighbours are in another cluster."""
-    outside = np.empty(len(labels), np.int32)
-    for node in range(len(labels)):
-        own, count = labels[node], 0
-        for tie in range(index(starts[node]), index(starts[node + 1])):
-            count += labels[neighbours[tie]] != own
-        outside[node] = count
-    return outside
+def outside_shares(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints) -> Floats:
+    """The share of each unit's neighbours in another cluster, by weight unless `weights` is empty."""
+    shares = np.zeros(len(labels))
+    for unit in range(len(labels)):
+        first, last = index(starts[unit]), index(starts[unit + 1])
+        if first == last:
+            continue
+        if len(weights):
+            largest, total = _row_scale(weights, first, last)
+            outside = 0.0
+            for tie in range(first, last):
+                outside += weights[tie] / largest * (labels[neighbours[tie]] != labels[unit])
+            shares[unit] = outside / total
+        else:
+            count = 0
+            for tie in range(first, last):
+                count += labels[neighbours[tie]] != labels[unit]
+            shares[unit] = count / (last - first)
+    return shares
+
+
+@kernel
+def row_shares(starts: Ints, weights: Floats, shares: Floats) -> None:
+    """Fill in each tie's share of its row's weight."""
+    for unit in range(len(starts) - 1):
+        first, last = index(starts[unit]), index(starts[unit + 1])
+        largest, total = _row_scale(weights, first, last)
+        for tie in range(first, last):
+            shares[tie] = weights[tie] / largest / total
+
+
+@kernel
+def _row_scale(weights: Floats, first: Any, last: Any) -> tuple[float, float]:
+    """A row's largest weight, and its total in multiples of that, which cannot overflow."""
+    largest, total = 0.0, 0.0
+    for tie in range(first, last):
+        largest = max(largest, weights[tie])
+    for tie in range(first, last):
+        total += weights[tie] / largest
+    return largest, total
 
 
 @kernel
@@ -46,97 +79,37 @@ def tie_weights(starts: Ints, neighbours: Ints, share: Floats, weights: Floats) 
 
 
 @kernel
+def components(starts: Ints, neighbours: Ints) -> Ints:
+    """The first node of each node's connected component, by union-find. Neighbours must be sorted.
+
+    SciPy's routine would copy every tie twice.
+    """
+    parent = np.empty(len(starts) - 1, np.uint32)
+    for node in range(len(parent)):
+        root = parent[node] = np.uint32(node)
+        for tie in range(index(starts[node]), index(starts[node + 1])):
+            other = neighbours[tie]
+            if other > node:
+                break
+            while parent[other] != other:
+                parent[other] = parent[parent[other]]
+                other = parent[other]
+            parent[max(root, other)] = min(root, other)
+            root = min(root, other)
+    for node in range(len(parent)):
+        parent[node] = parent[parent[node]]
+    return parent
+
+
+@kernel
 def cut_weight(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints) -> float:
+    """The weight of the ties between clusters, each counted once."""
     cut = 0.0
     for node in range(len(labels)):
         own = labels[node]
         for tie in range(index(starts[node]), index(starts[node + 1])):
             cut += weights[tie] * np.float32(labels[neighbours[tie]] != own)
     return cut / 2
-
-
-@kernel
-def move_nodes(
-    starts: Ints,
-    neighbours: Ints,
-    weights: Floats,
-    sizes: Ints,
-    labels: Ints,
-    fence: Ints,
-    blocks: Ints,
-    xi: float,
-    cut: float,
-    largest: float,
-    sweeps: int,
-) -> float:
-    n = len(labels)
-    fenced = len(fence) > 0
-    curvature = 0.0 if fenced else 1.0
-    totals = np.zeros(n, np.uint32)
-    for node in range(n):
-        totals[labels[node]] += sizes[node]
-    empty = np.empty(n, np.uint32)
-    empties = 0
-    for label in range(n):
-        empty[empties] = label
-        empties += totals[label] == 0
-    links = np.zeros(n, np.float32)
-    touched = np.empty(n + 1, np.uint32)
-    slack = np.empty(n, np.float32)
-    slack[:] = -1
-    for sweep in range(sweeps):
-        moves = 0
-        for block in blocks:
-            for node in range(index(block * BLOCK), index(min(n, block * BLOCK + BLOCK))):
-                if slack[node] >= 0:
-                    continue
-                first, last = index(starts[node]), index(starts[node + ONE])
-                own, size = labels[node], sizes[node]
-                count = index(0)
-                for tie in range(first, last):
-                    label = labels[neighbours[tie]]
-                    link = links[label]
-                    touched[count] = label
-                    count += index(link == 0)
-                    links[label] = link + weights[tie]
-                inside = np.float64(links[own])
-                links[own] = 0
-                loose = cut + curvature * inside
-                price = 2 * xi * size
-                totals[own] -= size
-                stay = inside * (2 * loose - curvature * inside) - price * totals[own]
-                best, target, joined = 0.0, own, 0.0
-                for place in range(count):
-                    label = touched[place]
-                    link = links[label]
-                    links[label] = 0
-                    gain = link * (2 * loose - curvature * link) - price * totals[label]
-                    if gain > best and totals[label] + size <= largest and (not fenced or fence[label] == fence[node]):
-                        best, target, joined = gain, label, link
-                margin = best - stay
-                slack[node] = abs(margin) / (2 * loose + 1e-30)
-                if margin <= 1e-6 * inside * loose or (fenced and target == own):
-                    totals[own] += size
-                    continue
-                if target == own:
-                    empties -= 1
-                    target = empty[empties]
-                elif totals[own] == 0 and not fenced:
-                    empty[empties] = own
-                    empties += 1
-                totals[target] += size
-                labels[node] = target
-                cut = max(loose - curvature * joined, 0.0)
-                slack[node] = 0
-                moves += 1
-                if sweep < sweeps - 1:
-                    for tie in range(first, last):
-                        other = neighbours[tie]
-                        label = labels[other]
-                        slack[other] -= weights[tie] * np.float32(1 + (label == own) - (label == target))
-        if moves == 0:
-            break
-    return cut
 
 
 @kernel
@@ -162,16 +135,26 @@ def merge_ties(
     groups: Ints,
     members: Ints,
     bounds: Ints,
+    links: Floats,
     new_starts: Ints,
     new_neighbours: Ints,
-    new_weights: Array,
+    new_weights: Floats,
 ) -> None:
-    links = np.zeros(len(bounds) - 1, np.float64)
-    end = index(0)
+    """Write the ties between groups in CSR form, given `list_members`. `links` starts at 0, one for each group."""
+    end, final = index(0), index(len(members) - 1)
     for group in range(len(bounds) - 1):
         begin = end
-        links[group] = 1
+        links[group] = 1  # so that a group is never listed as its own neighbour
         for place in range(index(bounds[group]), index(bounds[group + 1])):
+            # Members lie anywhere in memory, so each link of the chain to their neighbours is fetched ahead.
+            prefetch(starts, members[min(place + index(12), final)])
+            later = index(starts[members[min(place + index(6), final)]])
+            for line in (index(0), index(16)):
+                prefetch(neighbours, later + line)
+                prefetch(weights, later + line)
+            soon = members[min(place + index(2), final)]
+            for tie in range(index(starts[soon]), index(starts[soon + ONE])):
+                prefetch(groups, neighbours[tie])
             node = members[place]
             for tie in range(index(starts[node]), index(starts[node + ONE])):
                 other = groups[neighbours[tie]]

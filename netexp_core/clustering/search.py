@@ -1,35 +1,95 @@
-"""The multilevel search."""
+"""How the search spends its fixed budget of work: cycles, chains of cycles, and two chains side by side."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
+from numpy.random import Generator
 
 from ..arrays import Ints
-from . import kernels
+from . import exhaustive
 from .graph import Graph, contract
+from .multilevel import SETTLING, Progress, cycle, group_labels, move
 
-OPEN = np.empty(0, dtype=np.uint32)
+BUDGET = 4_000_000  # the `Graph.work` of all the cycles in a chain
+MOST_CYCLES = 24
+CYCLES_FOR_TWO_CHAINS = 4
+WARM_SAVING = 3  # a point on a frontier gets up to this many times fewer cycles
+HEAT = 0.2  # the first cycle's temperature, in tie weight; the mean unit has a weight of 2
+SIDE_BY_SIDE_WORK = 100_000_000  # past this, two chains take turns to save memory
 
-
-def move(graph: Graph, labels: Ints, xi: float, cut: float, rng: np.random.Generator, fence: Ints = OPEN) -> float:
-    blocks = rng.permutation(-(-graph.nodes // kernels.BLOCK))
-    return kernels.move_nodes(*graph, labels, fence, blocks, xi, cut, np.inf, 1 if len(fence) else 8)
-
-
-def cycle(graph: Graph, labels: Ints, xi: float, cut: float, rng: np.random.Generator) -> tuple[Ints, float]:
-    cut = move(graph, labels, xi, cut, rng)
-    groups = graph.singletons()
-    move(graph, groups, 0.0, 1.0, rng, labels)
-    groups, count = kernels.renumber(groups)
-    if count == graph.nodes:
-        return labels, cut
-    coarse = np.empty(count, dtype=np.uint32)
-    coarse[groups] = kernels.renumber(labels)[0]
-    coarse, cut = cycle(contract(graph, groups, count), coarse, xi, cut, rng)
-    labels = coarse[groups]
-    return labels, move(graph, labels, xi, cut, rng)
+Result = TypeVar("Result")
 
 
-def search(graph: Graph, xi: float, labels: Ints, rng: np.random.Generator) -> Ints:
-    labels, cut = labels.copy(), graph.cut(labels)
-    for _ in range(3):
-        labels, cut = cycle(graph, labels, xi, cut, rng)
-    return labels
+def search(graph: Graph, xis: Sequence[float], rng: Generator, progress: Progress) -> list[Ints]:
+    """Labels for each of `xis`, which must be in falling order."""
+    if graph.nodes <= exhaustive.MOST_NODES:
+        return exhaustive.optima(graph, xis)
+    cycles = cycles_for(graph, len(xis))
+    if len(xis) > 1:
+        halves = xis[: (len(xis) + 1) // 2], xis[(len(xis) + 1) // 2 :]
+        tasks = [partial(_descend, graph, half, cycles) for half in halves]
+        upper, lower = _both(graph, tasks, rng, progress)
+        return upper + lower
+    chain = partial(anneal, graph, graph.singletons(), xis[0], cycles)
+    if cycles < CYCLES_FOR_TWO_CHAINS:
+        return [chain(rng, progress)]
+    parents = _both(graph, [chain, chain], rng, part(progress, 0, 0.8))
+    return [_cross(graph, parents, xis[0], cycles, rng, part(progress, 0.8, 1))]
+
+
+def cycles_for(graph: Graph, points: int) -> int:
+    """The length of each chain, when so many values of xi are searched."""
+    return max(min(BUDGET // graph.work, MOST_CYCLES) // min(points, WARM_SAVING), 1)
+
+
+def anneal(
+    graph: Graph, labels: Ints, xi: float, cycles: int, rng: Generator, progress: Progress, settled: bool = False
+) -> Ints:
+    """The best result in a chain of ever cooler cycles."""
+    found = []
+    for done in range(cycles):
+        share = part(progress, done / cycles, (done + 1) / cycles)
+        labels = cycle(graph, labels, xi, HEAT * (1 - done / cycles), rng, share, settled and not done)
+        found.append(labels)
+    return labels if cycles == 1 else min(found, key=partial(graph.cost, xi=xi))
+
+
+def part(progress: Progress, first: float, last: float) -> Progress:
+    """Progress through one stretch of a longer job."""
+    return lambda done: progress(min(first + done * (last - first), last))
+
+
+def _descend(graph: Graph, xis: Sequence[float], cycles: int, rng: Generator, progress: Progress) -> list[Ints]:
+    """Start each xi from the answer at the one before, whose clusters mostly need only to be merged."""
+    found = [graph.singletons()]
+    for done, xi in enumerate(xis):
+        share = part(progress, done / len(xis), (done + 1) / len(xis))
+        found.append(anneal(graph, found[-1], xi, cycles, rng, share, settled=done > 0))
+    return found[1:]
+
+
+def _cross(graph: Graph, parents: list[Ints], xi: float, cycles: int, rng: Generator, progress: Progress) -> Ints:
+    """Search again, moving as one the nodes that both parents keep together."""
+    cost = partial(graph.cost, xi=xi)
+    better, worse = sorted(parents, key=cost)
+    pairs, groups = np.unique(better.astype(np.int64) * graph.nodes + worse, return_inverse=True)
+    groups = groups.astype(np.uint32)
+    agreed, labels = contract(graph, groups, len(pairs)), group_labels(better, groups, len(pairs))
+    child = anneal(agreed, labels, xi, cycles, rng, progress)[groups]
+    move(graph, child, xi, graph.cut(child), SETTLING, rng)
+    return min(better, child, key=cost)
+
+
+def _both(
+    graph: Graph, tasks: Sequence[Callable[[Generator, Progress], Result]], rng: Generator, progress: Progress
+) -> list[Result]:
+    """Run two tasks. Each has its own random stream and shares only the graph, so timing cannot reach a result."""
+    (first, second), streams = tasks, rng.spawn(2)
+    if graph.work > SIDE_BY_SIDE_WORK:
+        return [first(streams[0], part(progress, 0, 0.5)), second(streams[1], part(progress, 0.5, 1))]
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(second, streams[1], lambda done: None)  # progress stays on the caller's thread
+        return [first(streams[0], progress), other.result()]

@@ -1,15 +1,15 @@
 """The clustering that minimises the worst-case error at one xi."""
 
-from collections.abc import Callable
 from typing import Any
 
 from ..network import Network
 from .frontier import frontier
+from .multilevel import Progress
 from .objective import Clustering
 
 
 def cluster(
-    network: Network, xi: float, *, seed: int = 0, start: Any = None, progress: Callable[[float], object] | None = None
+    network: Network, xi: float, *, seed: int = 0, start: Any = None, progress: Progress | None = None
 ) -> Clustering:
     """Search for the clusters, and their number, that minimise b^2 + xi * v.
 
