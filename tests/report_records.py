@@ -25,7 +25,7 @@ def villages(sizes, rng):
 def experiment(kind="cluster", *, arms=None, metrics=("spend", "visits"), covariate="before", scale=1.0, sizes=None):
     """`kind` is "cluster", "bernoulli", "elsewhere" or "no ties". Only the first metric responds to treatment."""
     rng = np.random.default_rng(3)
-    network, village = villages(rng.geometric(1 / 30, 120) if sizes is None else sizes, rng)
+    network, village = villages(rng.geometric(1 / 15, 120) if sizes is None else sizes, rng)
     if kind == "no ties":
         network = ne.Network.without_ties(network.labels)
     before = rng.normal(size=network.units)

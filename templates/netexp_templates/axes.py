@@ -1,7 +1,7 @@
 """Where a chart puts its marks. Positions are percentages, so a chart fits any width and its text keeps its size."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from .numbers import percent, power_of, to_place
@@ -36,3 +36,8 @@ def axis(values: Iterable[float], *, shares: bool = False) -> Axis:
     marks = [i * step for i in range(first, last + 1)]
     ticks = [(mark, percent(mark) if shares else to_place(mark, place, trim=True)) for mark in marks]
     return Axis(marks[0], marks[-1], ticks)
+
+
+def estimate_axis(estimates: Iterable[Mapping[str, float]]) -> Axis:
+    """A scale that holds zero, and every estimate with its interval."""
+    return axis(estimate[key] for estimate in estimates for key in ("low", "value", "high"))

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from . import numbers
-from .axes import axis
+from .axes import axis, estimate_axis
 
 
 def render_design(record: Mapping[str, Any]) -> str:
@@ -47,7 +47,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["axis"] = axis
+    environment.globals.update(axis=axis, estimate_axis=estimate_axis)
     environment.filters.update(
         name=_name,
         arm=_arm,

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from copy import deepcopy
 from functools import cache
 
 import pytest
@@ -108,7 +109,7 @@ def test_the_answer_and_its_chart_are_on_the_first_screen(show, render, viewport
     ],
 )
 def test_headline_says_what_the_interval_says(show, low, high, heading, interval):
-    shown = record(experiment())
+    shown = deepcopy(usual("cluster"))
     shown["results"]["headline"]["effects"][0] |= {"value": (low + high) / 2, "low": low, "high": high}
     page = show(render_results(shown))
     assert page.inner_text("h1") == heading
@@ -124,6 +125,13 @@ def test_design_page_says_when_other_clusters_than_the_rules_are_used(show):
     assert "in use" not in render_design(shown)
     page = show(render_design(shown | {"design": shown["design"] | {"clusters": 31}}))
     assert "the 120 clusters with the least worst-case error. The 31 in use" in page.inner_text("#worst-case")
+
+
+@pytest.mark.parametrize(("lean", "expected"), [(0.0, "±0.1"), (0.15, "+0.05 to +0.25")])
+def test_allowance_for_bias_is_shown_on_the_side_that_it_lies(show, lean, expected):
+    shown = deepcopy(usual("cluster"))
+    shown["results"]["estimates"][0] |= {"low": 1.5, "high": 2.1, "bias": 0.1, "lean": lean}
+    assert show(render_results(shown)).locator("[data-label='Bias allowed']").first.inner_text() == expected
 
 
 def test_marks_stand_where_the_axis_labels_say(show):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property
 
 import numpy as np
 
 import netexp_core as ne
 from netexp_core.arrays import Floats
+from netexp_core.interference.launch import Analysis, analyse
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
@@ -15,7 +16,7 @@ from .sections import Summary, assemble
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Readout:
     """What a section of the results report may draw on. The first of `outcomes` is the primary metric."""
 
     assignment: ne.Assignment
@@ -26,70 +27,67 @@ class Analysis:
     @cached_property
     def comparisons(self) -> dict[str, list[Summary]]:
         """For each metric, each treatment arm against the control."""
-        treatments = self.assignment.design.arms[1:]
-        return {metric: [self._compare(metric, arm) for arm in treatments] for metric in self.outcomes}
+        return {metric: self._compare(metric) for metric in self.outcomes}
 
-    def _compare(self, metric: str, arm: str) -> Summary:
-        primary = metric == next(iter(self.outcomes))
-        plan = self.assignment.design.plan
-        data = self.assignment, self.outcomes[metric]
-        covariates = self.population.covariates or None
-        launch = partial(ne.estimate, *data, covariates=covariates, arm=arm, plan=plan if primary else plan.in_sds())
-        difference = partial(ne.difference_in_means, *data, covariates=covariates, arm=arm)
-        return {
-            "arm": arm,
-            "launch": _required(launch, metric) if primary else _optional(launch),
-            "difference": _optional(difference),
-        }
+    def _compare(self, metric: str) -> list[Summary]:
+        design, primary = self.assignment.design, metric == next(iter(self.outcomes))
 
+        @cache
+        def fitted() -> Analysis:
+            plan = design.plan if primary else design.plan.in_sds()
+            return analyse(self.assignment, self.outcomes[metric], covariates=self.population.covariates, plan=plan)
 
-def _required(estimator: Callable[[], ne.Estimate], metric: str) -> Summary:
-    try:
-        return estimator().to_dict()
-    except ne.NetexpError as error:
-        raise type(error)(f"The primary metric {metric!r} cannot be analysed. {error}") from error
+        def attempt(effect: Callable[[Analysis, str], ne.Estimate], arm: str, *, required: bool = False) -> Summary:
+            try:
+                return effect(fitted(), arm).to_dict()
+            except ne.NetexpError as error:
+                if required:
+                    raise type(error)(f"The primary metric {metric!r} cannot be analysed. {error}") from error
+                return {"refused": str(error)}
 
-
-def _optional(estimator: Callable[[], ne.Estimate]) -> Summary:
-    try:
-        return estimator().to_dict()
-    except ne.NetexpError as error:
-        return {"refused": str(error)}
+        return [
+            {
+                "arm": arm,
+                "launch": attempt(Analysis.launch, arm, required=primary),
+                "difference": attempt(Analysis.difference, arm),
+            }
+            for arm in design.arms[1:]
+        ]
 
 
-def headline(analysis: Analysis) -> Summary:
+def headline(readout: Readout) -> Summary:
     """The launch effect on the primary metric, for each arm."""
-    metric = next(iter(analysis.outcomes))
+    metric = next(iter(readout.outcomes))
     return {
         "headline": {
             "metric": metric,
-            "control": analysis.assignment.design.arms[0],
-            "effects": [{"arm": item["arm"], **item["launch"]} for item in analysis.comparisons[metric]],
+            "control": readout.assignment.design.arms[0],
+            "effects": [{"arm": item["arm"], **item["launch"]} for item in readout.comparisons[metric]],
         }
     }
 
 
-def effects(analysis: Analysis) -> Summary:
+def effects(readout: Readout) -> Summary:
     """Every comparison by metric, and those that were not refused as one flat list, the primary first."""
     return {
         "estimates": [
             {"metric": metric, "arm": item["arm"], **item[kind]}
             for kind in ("launch", "difference")
-            for metric, items in analysis.comparisons.items()
+            for metric, items in readout.comparisons.items()
             for item in items
             if "refused" not in item[kind]
         ],
-        "effects": [{"metric": metric, "comparisons": items} for metric, items in analysis.comparisons.items()],
+        "effects": [{"metric": metric, "comparisons": items} for metric, items in readout.comparisons.items()],
     }
 
 
-def arms(analysis: Analysis) -> Summary:
+def arms(readout: Readout) -> Summary:
     """Units and clusters in each arm, and for each metric the attrition and the mean of what was observed."""
-    assignment, names = analysis.assignment, analysis.assignment.design.arms
+    assignment, names = readout.assignment, readout.assignment.design.arms
     units = np.bincount(assignment.arm_codes, minlength=len(names))
     clusters = np.bincount(assignment.landed, minlength=len(names))
     rows = [{"arm": arm, "units": units[i], "clusters": clusters[i], "metrics": []} for i, arm in enumerate(names)]
-    for metric, outcome in analysis.outcomes.items():
+    for metric, outcome in readout.outcomes.items():
         seen = ~np.isnan(outcome)
         observed = np.bincount(assignment.arm_codes[seen], minlength=len(names))
         totals = np.bincount(assignment.arm_codes[seen], outcome[seen], minlength=len(names))
@@ -104,7 +102,9 @@ def arms(analysis: Analysis) -> Summary:
                     "mean": total / count if count else None,
                 }
             )
-    return {"arms": rows}
+    coins = assignment.design.coins
+    lacks_an_arm = coins.shares.min(axis=1) == 0
+    return {"arms": rows, "uncompared": coins.sizes[lacks_an_arm[coins.block]].sum()}
 
 
 SECTIONS = {
@@ -121,4 +121,4 @@ def summarise_results(
 
     A refusal of the first metric's launch effect is raised. Any other is recorded, with its reason.
     """
-    return assemble(SECTIONS, Analysis(assignment, population, outcomes, spec))
+    return assemble(SECTIONS, Readout(assignment, population, outcomes, spec))

@@ -68,3 +68,11 @@ def test_missing_outcomes_are_attrition_and_not_zero():
         assert spend["missing"] == np.isnan(outcome).sum() > 0
         assert spend["attrition"] == pytest.approx(np.isnan(outcome).mean())
         assert spend["mean"] == pytest.approx(np.nanmean(outcome))
+
+
+def test_units_in_a_block_that_lacks_an_arm_are_counted():
+    case = experiment("no ties")
+    unit = np.arange(case.population.network.units)
+    assert results_summary(case)["uncompared"] == 0
+    case.assignment = ne.declare_assignment(case.population.network, np.where(unit < 50, 1, unit % 2), blocks=unit < 50)
+    assert results_summary(case)["uncompared"] == 50
