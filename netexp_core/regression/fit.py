@@ -1,7 +1,7 @@
 """A fitted regression, from which contrasts and joint tests are drawn on demand."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -77,8 +77,8 @@ class Fit:
     def __getitem__(self, name: str) -> Estimate:
         return self.contrast({name: 1.0})
 
-    def __contains__(self, name: object) -> bool:
-        return name in self.names
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
 
     def contrast(
         self, weights: Contrast, *, estimand: str | None = None, method: str | None = None, level: float = 0.95

@@ -51,15 +51,17 @@ class Hat:
         level, entry, count = np.empty(0, dtype=np.int64), np.empty(0), 0
         if self.dummies is not None:
             level, entry, count = self.dummies.indices.astype(np.int64), self.dummies.data, self.dummies.shape[1]
-        unused = np.empty((0, 0))
         if self.root is None:
-            return Operator(self.basis, level, entry, np.empty(0), unused, np.empty(count), unused)
+            unused = np.empty((0, 0))
+            return Operator(self.basis, level, entry, np.empty(0), unused, np.empty(count), unused, unused)
         weights = self.root**2
         heavy = self.basis * weights[:, None]
-        if self.dummies is None:
-            return Operator(self.basis, level, entry, self.root, self.basis.T @ heavy, np.empty(0), unused)
-        level_gram = self.dummies.power(2).T @ weights
-        return Operator(self.basis, level, entry, self.root, self.basis.T @ heavy, level_gram, self.dummies.T @ heavy)
+        basis_gram = self.basis.T @ heavy
+        spread, level_gram, cross_gram = self.basis @ basis_gram, np.empty(0), np.empty((0, 0))
+        if self.dummies is not None:
+            level_gram, cross_gram = self.dummies.power(2).T @ weights, self.dummies.T @ heavy
+            spread += self.dummies @ cross_gram
+        return Operator(self.basis, level, entry, self.root, basis_gram, level_gram, cross_gram, spread)
 
     def power(self, vector: Floats, power: float, chosen: Ints | None = None) -> tuple[Floats, Floats]:
         """See `apply_power`. By default every cluster is chosen."""

@@ -28,6 +28,7 @@ class Operator(NamedTuple):
     basis_gram: Floats  # (m, m)
     level_gram: Floats  # (L,) the diagonal
     cross_gram: Floats  # (L, m)
+    spread: Floats  # (n, m) the basis's columns of F F'WF, so that no cluster pays for an m-by-m product
 
 
 @njit(cache=True, nogil=True)
@@ -42,6 +43,13 @@ def apply_power(operator: Operator, starts: Ints, chosen: Ints, vector: Floats, 
     columns, levels = np.zeros((2, operator.basis.shape[1])), np.zeros((2, len(operator.level_gram)))
     for g in chosen:
         start, size = starts[g], starts[g + 1] - starts[g]
+        if size == 1:
+            term[0] = 1.0
+            _explained(operator, start, size, term, following, columns, levels)
+            free = 1 - following[0]
+            result[start] = vector[start] * free**power if free > SINGULAR else 0.0
+            lost[g] = 0.0 if free > SINGULAR else vector[start] ** 2
+            continue
         whole = 0.0
         for i in range(size):
             term[i] = vector[start + i]
@@ -68,7 +76,7 @@ def _explained(
     operator: Operator, start: int, size: int, vector: Floats, out: Floats, columns: Floats, levels: Floats
 ) -> None:
     """out = (I - B) vector. `columns` and `levels` are scratch space, and `levels` is zero before and after."""
-    basis, level, entry, root, basis_gram, level_gram, cross_gram = operator
+    basis, level, entry, root, _, level_gram, cross_gram, spread = operator
     width, has_levels = basis.shape[1], len(level) > 0
     for j in range(width):
         columns[0, j] = columns[1, j] = 0.0
@@ -91,15 +99,10 @@ def _explained(
             down, up = vector[i] / root[row], vector[i] * root[row]
             for j in range(width):
                 columns[0, j] += basis[row, j] * down
-                columns[1, j] += basis[row, j] * up
+                columns[1, j] += basis[row, j] * up - spread[row, j] * down
             if has_levels:
                 levels[0, level[row]] += entry[row] * down
                 levels[1, level[row]] += entry[row] * (up - level_gram[level[row]] * down)
-                for j in range(width):
-                    columns[1, j] -= cross_gram[level[row], j] * entry[row] * down
-        for j in range(width):
-            for other in range(width):
-                columns[1, j] -= basis_gram[j, other] * columns[0, other]
         for i in range(size):
             row = start + i
             up = down = 0.0
@@ -164,7 +167,7 @@ def _lanczos(
 
 @njit(cache=True, nogil=True)
 def _tridiagonal_power(diagonal: Floats, beside: Floats, size: int, power: float) -> tuple[Floats, float, float]:
-    """The first column of (I - T)^power, that of the identity's share in the null space, and the error left."""
+    """The first column of (I - T)^power, the first axis's share in the null space, and an estimate of the error."""
     matrix = np.zeros((size, size))
     for j in range(size):
         matrix[j, j] = 1 - diagonal[j]

@@ -10,7 +10,7 @@ from .fit import Fit, fit_arrays
 from .formula import Matrix, Model, read_model
 
 # Residuals this small beside the outcome's spread are rounding error, and so would every standard error be.
-EXACT_FIT = 1e-13
+EXACT_FIT = 1e-11
 
 
 def regress(

@@ -17,6 +17,8 @@ from .hat import Hat, Loads
 from .rows import cluster_dots
 
 MAX_PAIRS = 100_000_000
+# Subtracting a diagonal entry this much larger than the answer would lose four of its digits.
+SWAMPING = 1e4
 
 
 class Scores(NamedTuple):
@@ -78,14 +80,35 @@ def _covariance(first: Scores, second: Scores, starts: Ints) -> _Covariance:
 
 
 def _inner(first: _Covariance, second: _Covariance) -> float:
-    """The sum over all pairs of clusters of the product of two covariances."""
-    (a, sparse_a), (b, sparse_b) = first.left, first.right
-    (c, sparse_c), (d, sparse_d) = second.left, second.right
-    total = np.vdot(a.T @ c, b.T @ d)
+    """The sum over all pairs of clusters of the product of two covariances.
+
+    The factors give the sum with the wrong diagonal, which is then taken back out. A cluster of leverage near 1
+    would swamp that subtraction, so its row and column are written out instead.
+    """
+    total, shared = first.diagonal @ second.diagonal, first.shared * second.shared
+    light = np.abs(shared) <= SWAMPING * (np.abs(first.diagonal) @ np.abs(second.diagonal))
+    factors = [first.left, first.right, second.left, second.right]
+    if not light.all():
+        for g in np.flatnonzero(~light):
+            row = _against(first.left, g, first.right) * _against(second.left, g, second.right)
+            column = _against(first.right, g, first.left) * _against(second.right, g, second.left)
+            total += np.delete(row, g).sum() + column[light].sum()
+        factors = [Loads(basis[light], None if levels is None else levels[light]) for basis, levels in factors]
+        shared = shared[light]
+    (a, sparse_a), (b, sparse_b), (c, sparse_c), (d, sparse_d) = factors
+    total += np.vdot(a.T @ c, b.T @ d) - shared.sum()
     if sparse_a is not None and sparse_b is not None and sparse_c is not None and sparse_d is not None:
         total += np.vdot(sparse_a.T @ c, sparse_b.T @ d) + np.vdot(sparse_c.T @ a, sparse_d.T @ b)
         total += _sparse_inner(sparse_a, sparse_b, sparse_c, sparse_d)
-    return float(total - first.shared @ second.shared + first.diagonal @ second.diagonal)
+    return float(total)
+
+
+def _against(one: Loads, cluster: int, every: Loads) -> Floats:
+    """Row `cluster` of one @ every'."""
+    products = every.basis @ one.basis[cluster]
+    if one.levels is not None and every.levels is not None:
+        products += every.levels @ one.levels[[cluster]].toarray()[0]
+    return products
 
 
 def _sparse_inner(a: sparse.csr_array, b: sparse.csr_array, c: sparse.csr_array, d: sparse.csr_array) -> float:

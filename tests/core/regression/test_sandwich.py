@@ -98,6 +98,16 @@ def test_cr2_is_unbiased_under_its_working_model(weights):
     assert sum(fit.se**2 for fit in fits) == pytest.approx(sum(fit.value**2 for fit in fits), rel=1e-10)
 
 
+@pytest.mark.parametrize("absorbed", [(), ("job",)])
+@pytest.mark.parametrize("cluster", ["village", "row"])
+def test_an_outlier_of_leverage_near_one_does_not_swamp_the_degrees_of_freedom(absorbed, cluster):
+    table = TABLE | {"age": np.r_[99_999, TABLE["age"][1:]]}
+    scores = dense.cr2_scores(dense.design(table, ["age"], absorbed), np.ones(180), table[cluster], [0])[0]
+    omega = scores @ scores.T
+    found = ne.regress(table, " | ".join(["y ~ age", *absorbed]), cluster=cluster)["age"]
+    assert found.df == pytest.approx(np.trace(omega) ** 2 / (omega**2).sum(), rel=1e-6)
+
+
 def test_a_joint_test_of_one_term_is_its_t_test():
     fit = both_ways(("year",), "weight", cluster="village")[0]
     assert fit.joint_test(["dose"]).p_value == pytest.approx(fit["dose"].p_value, rel=1e-9)
