@@ -170,7 +170,7 @@ def test_input_rows_and_provenance_are_shown(show):
         "2,000",
         "450",
     ]
-    assert "ties a unit to itself: 412" in page.inner_text("#inputs").lower()
+    assert "412 left out: ties a unit to itself" in page.inner_text("#inputs")
     assert "2026-03-04 06:00 UTC" in page.inner_text("#provenance")
     assert "0123456789abcdef" * 4 in page.inner_text("#provenance")
 
