@@ -21,7 +21,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Job:
-    """The spec as it stood when the run began, with ids and paths. Steps pass data to each other through the home folder."""
+    """The spec as it stood when the run began, with ids and paths. Steps pass data through the home folder."""
 
     command: Command
     spec: Spec

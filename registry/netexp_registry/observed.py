@@ -27,8 +27,7 @@ def define_ids(duck: Connection, experiment: Experiment) -> None:
         FROM {parquet(experiment.lock / UNITS, ", file_row_number = true")};
 
         INSERT INTO ids
-        SELECT {spreadsheet_text("unit_id")} AS exported, unit_id, position FROM ids
-        WHERE exported != unit_id AND exported NOT IN (SELECT unit_id FROM ids WHERE starts_with(unit_id, ''''))
+        SELECT {spreadsheet_text("unit_id", "ids")} AS exported, unit_id, position FROM ids WHERE exported != unit_id
     """)
 
 

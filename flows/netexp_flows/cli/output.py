@@ -41,7 +41,8 @@ def show_runs(runs: list[Run], home: Path, as_json: bool) -> None:
 
 def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], as_json: bool) -> None:
     if as_json:
-        _print_json([dict(zip(columns, row, strict=True)) for row in rows])
+        keys = [f"{name}_{seen}" if (seen := columns[:i].count(name)) else name for i, name in enumerate(columns)]
+        _print_json([dict(zip(keys, row, strict=True)) for row in rows])
     else:
         _print_lines(_table(columns, rows))
 

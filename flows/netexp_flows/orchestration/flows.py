@@ -67,7 +67,7 @@ def _trigger(flow_run: FlowRun) -> Trigger:
 
 
 def _as_task(step: Step) -> Step:
-    wrapped = task(step, cache_policy=NO_CACHE, persist_result=False)
+    wrapped = task(cache_policy=NO_CACHE, persist_result=False)(step)
 
     def call(job: Job) -> None:
         wrapped(quote(job))  # type: ignore[call-overload]  # unquoted, Prefect would search it for futures
