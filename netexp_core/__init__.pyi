@@ -11,6 +11,8 @@ from .errors import InputError as InputError
 from .errors import NetexpError as NetexpError
 from .estimates import Estimate as Estimate
 from .interference.difference import difference_in_means as difference_in_means
+from .interference.launch import Analysis as Analysis
+from .interference.launch import analyse as analyse
 from .interference.launch import estimate as estimate
 from .network import Network as Network
 from .regression.blocked import blocked_difference as blocked_difference

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
 from .arrays import Array, Bools, Floats, Ints
-from .design.choice import Choice
+from .design.choice import Choice, Method
 from .design.coins import Coins
 from .design.plan import Plan
 from .errors import InputError, suggestion
@@ -33,8 +34,22 @@ class Design:
         return self.coins.of_unit
 
     @property
-    def method(self) -> str:
+    def method(self) -> Method:
         return "bernoulli" if self.coins.count == self.network.units else "cluster"
+
+    @cached_property
+    def reach(self) -> sp.csr_array:
+        """(units, coins): the share of each unit's neighbours that follows each coin."""
+        return self.network.neighbours.shares_by_group(self.coins.of_unit, self.coins.count)
+
+    @cached_property
+    def cut_share(self) -> float:
+        """b: the mean share of a unit's neighbours that follow another coin than its own."""
+        reach = self.reach
+        return (
+            float(reach.data[reach.indices != np.repeat(self.coins.of_unit, np.diff(reach.indptr))].sum())
+            / reach.shape[0]
+        )
 
     def assign(self, seed: int | Sequence[int] | None = None) -> "Assignment":
         """Draw the coins. Without a seed, the operating system supplies one."""

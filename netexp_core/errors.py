@@ -34,3 +34,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     names = [str(item) for item in known]
     nearest = difflib.get_close_matches(str(name), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(names)}."
+
+
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a setting that is not one of its choices."""
+    known = list(choices)
+    if value not in known:
+        raise InputError(f"`{name}` cannot be {value!r}. {suggestion(value, known)}")

@@ -14,7 +14,9 @@ from .errors import InputError
 class Estimate:
     """An estimate of a named quantity, with its two-sided interval and its test of zero.
 
-    `bias` is how much systematic error the interval and the test allow for, beyond sampling error.
+    Beyond sampling error, the interval and the test allow for the estimate missing the truth by anything from
+    `lean - bias` to `lean + bias`, and for a further error with standard deviation `model_se`. All three are 0 for
+    an estimator that is taken to be unbiased.
     `influence`, where there is one, has an entry for each coin or cluster, and its squares add up to `se**2`.
     """
 
@@ -28,6 +30,8 @@ class Estimate:
     method: str
     level: float = 0.95
     bias: float = 0.0
+    lean: float = 0.0
+    model_se: float = 0.0
     influence: Floats | None = field(default=None, repr=False, compare=False)
 
     @classmethod
@@ -41,18 +45,22 @@ class Estimate:
         method: str,
         level: float = 0.95,
         bias: float = 0.0,
+        lean: float = 0.0,
+        model_se: float = 0.0,
         influence: Floats | None = None,
     ) -> "Estimate":
-        """A t interval that holds its level for any systematic error up to `bias` in either direction."""
+        """A t interval that holds its level for any systematic error within the allowance."""
         if not 0 < level < 1:
             raise InputError(f"`level` is {level}, but must lie between 0 and 1.")
-        value, se, df, bias = float(value), float(se), float(df), float(bias)
-        if se > 0:
-            half = se * _critical_value(df, level, bias / se)
-            p_value = _tails(abs(value) / se, df, bias / se)
+        value, se, df, bias, lean, model_se = map(float, (value, se, df, bias, lean, model_se))
+        centre, spread = value + lean, math.hypot(se, model_se)
+        if spread > 0:
+            half = spread * _critical_value(df, level, bias / spread)
+            p_value = _tails(abs(centre) / spread, df, bias / spread)
         else:
-            half, p_value = bias, float(abs(value) <= bias)
-        return cls(value, se, df, value - half, value + half, p_value, estimand, method, level, bias, influence)
+            half, p_value = bias, float(abs(centre) <= bias)
+        low, high = centre - half, centre + half
+        return cls(value, se, df, low, high, p_value, estimand, method, level, bias, lean, model_se, influence)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with None for an infinite one."""

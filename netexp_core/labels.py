@@ -6,6 +6,9 @@ as 64-bit integers, which is only a saving: `as_text` gives what users see.
 """
 
 import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +31,8 @@ def as_array(values: Any) -> Array:
     if isinstance(values, (list, tuple)) and len(set(map(type, values))) > 1:
         return np.fromiter(values, dtype=object, count=len(values))
     array = np.asarray(values)
+    if array.dtype.kind == "f" and isinstance(values, (list, tuple)) and values and isinstance(values[0], int):
+        array = np.array(values, dtype=object)  # whole numbers that no one integer type holds
     if array.ndim != 1:
         raise InputError(f"Expected one value a row, but got an array of shape {array.shape}.")
     return array
@@ -65,16 +70,27 @@ def encode(values: Any) -> Encoded:
 
 def positions(values: Any, labels: Array) -> Ints:
     """Where each value stands among the distinct `labels`; MISSING if it is blank or not among them."""
-    known, sought = encode(labels), encode(values)
-    if known.levels.dtype.kind == sought.levels.dtype.kind == "i" and len(known.levels):
-        at = np.minimum(np.searchsorted(known.levels, sought.levels), len(known.levels) - 1)
-        level = np.where(known.levels[at] == sought.levels, at, MISSING)
-    else:
-        index = {label: i for i, label in enumerate(known.levels.tolist())}
-        level = np.array([index.get(label, MISSING) for label in sought.levels.tolist()], dtype=np.int32)
+    known = encode(labels)
     row = np.full(len(known.levels) + 1, MISSING, dtype=np.int32)
     row[known.codes] = np.arange(len(known.codes))
-    return np.append(row[level], np.int32(MISSING))[sought.codes]
+    row[MISSING] = MISSING
+    return row[recode(encode(values), known.levels)]
+
+
+def recode(encoded: Encoded, levels: Array) -> Ints:
+    """The codes of the same values among other `levels`, as `encode` or `union` gave them; MISSING if not there."""
+    if encoded.levels.dtype.kind == levels.dtype.kind == "i" and len(levels):
+        at = np.minimum(np.searchsorted(levels, encoded.levels), len(levels) - 1)
+        moved = np.where(levels[at] == encoded.levels, at, MISSING)
+    else:
+        moved = _look_up(encoded.levels.tolist(), levels)
+    return np.append(moved, MISSING).astype(np.int32)[encoded.codes]
+
+
+def union(*encoded: Encoded) -> Array:
+    """The levels that occur in any of these, sorted."""
+    levels = np.concatenate([each.levels for each in encoded])
+    return _sorted(levels.tolist()) if levels.dtype == object else _encode_integers(levels).levels
 
 
 def _encode_integers(array: Array) -> Encoded:
@@ -89,14 +105,26 @@ def _encode_integers(array: Array) -> Encoded:
 
 
 def _encode_objects(values: list[Any]) -> Encoded:
-    label_of = {value: _canonical(value) for value in set(values)}
-    labels = set(label_of.values())
-    numbers = sorted(label for label in labels if isinstance(label, int))
-    texts = sorted(label for label in labels if isinstance(label, str))
-    code: dict[int | str | None, int] = {label: i for i, label in enumerate([*numbers, *texts])}
-    code_of = {value: code.get(label, MISSING) for value, label in label_of.items()}
-    codes = np.fromiter(map(code_of.__getitem__, values), dtype=np.int32, count=len(values))
-    return Encoded(codes, np.array([*numbers, *texts], dtype=object if texts else np.int64))
+    distinct = dict.fromkeys(values)
+    labels = list(map(_canonical, distinct))
+    levels = _sorted(labels)
+    codes = _look_up(labels, levels)
+    if len(distinct) < len(values):
+        code_of = dict(zip(distinct, codes.tolist(), strict=True))
+        codes = np.fromiter(map(code_of.__getitem__, values), dtype=np.int32, count=len(values))
+    return Encoded(codes, levels)
+
+
+def _sorted(labels: Sequence[int | str | None]) -> Array:
+    distinct = dict.fromkeys(labels)  # unlike a set it keeps their order, and sorting what is in order is quick
+    numbers = sorted(label for label in distinct if isinstance(label, int))
+    texts = sorted(label for label in distinct if isinstance(label, str))
+    return np.array([*numbers, *texts], dtype=object if texts else np.int64)
+
+
+def _look_up(labels: Sequence[int | str | None], levels: Array) -> Ints:
+    code = dict(zip(levels.tolist(), range(len(levels)), strict=True))
+    return np.fromiter(map(code.get, labels, repeat(MISSING)), dtype=np.int32, count=len(labels))
 
 
 def _canonical(value: Any) -> int | str | None:
@@ -105,7 +133,7 @@ def _canonical(value: Any) -> int | str | None:
     if isinstance(value, (float, np.floating)):
         _refuse_rounded(value)
         value = int(value) if value == int(value) else value
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value).strip())  # an accent may be stored apart from its letter
     whole = _WHOLE.fullmatch(text)
     if not whole:
         return text

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Floats, Ints
 from .errors import InputError, listing, suggestion
-from .labels import MISSING, Encoded, as_array, as_text, encode, positions
+from .labels import MISSING, Encoded, as_array, as_text, encode, positions, recode, union
+
+if TYPE_CHECKING:
+    from .neighbours import Neighbours
 
 
 class RowCounts(NamedTuple):
@@ -52,10 +55,11 @@ class Network:
                 raise InputError(f"`source` has {len(source):,} rows but `{name}` has {len(column):,}.")
         ends = encode(source), encode(target)
         if ids is None:
-            labels = encode(np.concatenate([end.levels for end in ends])).levels
+            labels = union(*ends)
+            tail, head = (recode(end, labels) for end in ends)
         else:
             labels = distinct_ids(ids)
-        tail, head = (np.append(positions(end.levels, labels), np.int32(MISSING))[end.codes] for end in ends)
+            tail, head = (np.append(positions(end.levels, labels), np.int32(MISSING))[end.codes] for end in ends)
         layers = None if layer is None else encode(layer)
         network = cls.from_positions(labels, tail, head, weight=weight, layer=layers, directed=directed)
         if len(source) and network.row_counts.outside == len(source):
@@ -145,6 +149,13 @@ class Network:
     def rank(self) -> Ints:
         """Each unit's place among the sorted ids. Seeded work goes by it, so that row order cannot matter."""
         return encode(self.labels).codes
+
+    @cached_property
+    def neighbours(self) -> "Neighbours":
+        """Sums and averages over each unit's neighbours."""
+        from .neighbours import Neighbours  # numba is slow to import, and reading or storing a network needs none
+
+        return Neighbours(self.adjacency, self.directed)
 
     @property
     def units(self) -> int:

@@ -22,6 +22,18 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A clustering on the bias-variance frontier, and the RMSE to expect from it, in the outcome's units."""
+
+    xi: float
+    clusters: int
+    bias: float
+    variance: float
+    expected_rmse: float
+    chosen: bool = False
+
+
+@dataclass(frozen=True)
 class Choice:
     """The decision and its grounds. The figures describe the best clustering found, or the user's own."""
 
@@ -40,6 +52,7 @@ class Choice:
     bernoulli_bias: float
     cluster_rmse: float  # worst case, in the outcome's units
     bernoulli_rmse: float
+    candidates: tuple[Candidate, ...] = ()
 
 
 def decide(

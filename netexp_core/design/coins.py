@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..arrays import Floats, Ints
+
+FEWEST_COINS = 2  # that an arm needs for an interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,15 @@ class Coins:
         """Coins in each block."""
         return np.bincount(self.block, minlength=len(self.shares))
 
+    @cached_property
+    def uneven(self) -> bool:
+        """Whether some coins have other chances than others."""
+        return bool((self.shares != self.shares[0]).any())
+
+    def fewest(self) -> Ints:
+        """The fewest coins that any draw leaves in each arm."""
+        return np.floor(self.block_sizes[:, None] * self.shares + 1e-9).sum(axis=0).astype(int)
+
     def chance(self, arm: int) -> Floats:
         """Each coin's chance of landing on the arm."""
         return self.shares[self.block, arm]
@@ -55,3 +67,28 @@ class Coins:
         """The variance of how many of each block's coins land on the arm."""
         fraction = (self.block_sizes * self.shares[:, arm]) % 1
         return fraction * (1 - fraction)
+
+    def total(self, values: Floats) -> Floats:
+        """Add up (units, columns) values by coin."""
+        return self._membership @ values
+
+    def decorrelate(self, slopes: Floats, arm: int) -> Floats:
+        """Turn (coins, columns) slopes into those of independent flips that give the same variance.
+
+        With z the coins' indicators of the arm and p their chances, the variance of sum(z * slopes) is
+        sum(p * (1 - p) * decorrelated**2): what the slopes of a block have in common cancels in the draw.
+        """
+        size, share = self.block_sizes, self.shares[:, arm]
+        common = self.count_variance(arm) / np.maximum(size * share * (1 - share), 1e-300)
+        apart = np.maximum(size - common, 0) / np.maximum(size - 1, 1)
+        mean = (_summing(self.block, len(size)) @ slopes) / size[:, None]
+        change = (np.sqrt(common) - np.sqrt(apart))[:, None] * mean
+        return np.sqrt(apart)[self.block, None] * slopes + change[self.block]
+
+    @cached_property
+    def _membership(self) -> sp.csc_array:
+        return _summing(self.of_unit, self.count)
+
+
+def _summing(group: Ints, groups: int) -> sp.csc_array:
+    return sp.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), shape=(groups, len(group)))

@@ -1,6 +1,6 @@
 """Experiments that were randomised elsewhere."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from ..tables import as_numbers, unit_values
 from .arms import control_first
 from .coins import Coins
 from .grouping import coin_blocks, per_coin, unit_coins, unit_labels
-from .plan import Plan, checked_spillover
-from .planning import plan_analysis
+from .plan import AnalysisOptions, Plan, checked_spillover
+from .planning import with_estimator
 
 # Probabilities are often written to three decimals, such as 0.333 for a third.
 ROUNDING = 5e-3
@@ -30,6 +30,7 @@ def declare_assignment(
     spillover: float | tuple[float, float] | None = None,
     outcome_sd: float | None = None,
     id: str | None = None,
+    **options: Unpack[AnalysisOptions],
 ) -> Assignment:
     """Describe an assignment that was drawn elsewhere, so that it can be analysed like one of ours.
 
@@ -54,10 +55,9 @@ def declare_assignment(
             raise InputError("`probability` must lie strictly between 0 and 1 for every unit.")
         shares = _shares(per_coin(*units, chance, "probability"), landed, block, len(arms))
         coins = Coins(units.codes, np.arange(len(landed), dtype=np.int32), shares)
-    plan = Plan(
-        spillover=None if spillover is None else checked_spillover(spillover, outcome_sd)[1], outcome_sd=outcome_sd
-    )
-    return Assignment(Design(network, coins, arms, plan_analysis(network, coins, plan)), landed)
+    largest = None if spillover is None else checked_spillover(spillover, outcome_sd)[1]
+    plan = Plan(spillover=largest, outcome_sd=outcome_sd, block_effects=blocks is not None and probability is None)
+    return Assignment(with_estimator(Design(network, coins, arms, plan), options), landed)
 
 
 def _shares(chance: Floats, landed: Ints, block: Ints, arms: int) -> Floats:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..arrays import Array, Ints
 from ..errors import InputError, listing
@@ -43,3 +44,9 @@ def coin_blocks(network: Network, coins: Encoded, blocks: Any, id: str | None) -
 def unit_coins(network: Network, clusters: Any, id: str | None) -> Encoded:
     """Each unit's coin and the coins' names; a coin a unit where there is no column of clusters."""
     return encode(network.labels) if clusters is None else unit_labels(network, clusters, "clusters", id)
+
+
+def commonest_block(of_unit: Ints, block_of_unit: Ints) -> Ints:
+    """For clusters that were found and may straddle blocks: the block that holds most of each one's units."""
+    counts = sp.coo_array((np.ones(len(of_unit)), (of_unit, block_of_unit))).tocsr()
+    return encode(counts.argmax(axis=1)).codes

@@ -3,11 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 
 Estimator = Literal["exposure", "difference"]
+Exposure = Literal["auto", "share", "weighted", "count", "threshold", "two-hop", "contagion"]
+Noise = Literal["auto", "network", "independent"]
+
+
+class AnalysisOptions(TypedDict, total=False):
+    """The settings of a Plan that users choose. None leaves one as it is."""
+
+    estimator: Estimator | None
+    exposure: Exposure | None
+    threshold: float | None
+    layers: Sequence[str] | None
+    noise: Noise | None
 
 
 @dataclass(frozen=True)
@@ -15,12 +27,36 @@ class Plan:
     """The primary estimator of the launch effect, and the spillover that it was chosen for.
 
     `spillover` is in the outcome's units where `outcome_sd` is given, and otherwise in standard deviations.
-    None means that nothing was said about its size.
+    None means that nothing was said about its size. `exposure`, `threshold`, `layers` and `noise` shape the
+    exposure regression. `block_effects` says that the blocks are the user's own, and worth a fixed effect each.
     """
 
     estimator: Estimator = "difference"
     spillover: float | None = None
     outcome_sd: float | None = None
+    exposure: Exposure = "auto"
+    threshold: float = 0.5
+    layers: tuple[str, ...] = ()
+    noise: Noise = "auto"
+    block_effects: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in {"estimator": Estimator, "exposure": Exposure, "noise": Noise}.items():
+            check_choice(name, getattr(self, name), get_args(choices))
+        if not 0 < self.threshold <= 1:
+            raise InputError(f"`threshold` is {self.threshold}, but must be a share above 0 and at most 1.")
+
+    def amended(self, **options: Unpack[AnalysisOptions]) -> "Plan":
+        """This plan with other settings. Naming an exposure model or layers asks for the exposure regression."""
+        for name in options:
+            check_choice("option", name, AnalysisOptions.__annotations__)
+        changes: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        if "layers" in changes:
+            layers = changes["layers"]
+            changes["layers"] = (layers,) if isinstance(layers, str) else tuple(map(str, layers))
+        if changes.get("exposure", "auto") != "auto" or changes.get("layers"):
+            changes.setdefault("estimator", "exposure")
+        return replace(self, **changes)
 
     def in_sds(self) -> "Plan":
         """The same plan for another metric, whose units the spillover was not given in."""

@@ -1,11 +1,94 @@
-"""Choosing the primary estimator before any outcome is seen."""
+"""The error to expect from a design, which picks the clustering and the primary estimator before any outcome."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
+from scipy import special
+
+from ..arrays import Floats
+from ..assignment import Design
+from ..interference.exposures import exposure_model, straight_model
+from ..interference.noise import NoiseModel, fit_noise
+from ..interference.regressors import Regressors
+from ..interference.response import degrees_of_freedom, penalties, weights_for_noise
 from ..network import Network
-from .coins import Coins
-from .plan import Plan
+from ..regression.least_squares import factor_gram
+from .plan import AnalysisOptions, Estimator
+from .strata import is_analysable
+
+# How far to trust a typical correlation along ties over the covariates' own, which only stand in for the outcome's.
+TYPICAL_WEIGHT = 0.25
+MOST_STAND_INS = 8
+# One draw is representative of a large design. Small ones get several, up to this many units in all.
+UNITS_DRAWN, MOST_DRAWS = 30_000, 4
 
 
-def plan_analysis(network: Network, coins: Coins, plan: Plan) -> Plan:
-    return replace(plan, estimator="exposure" if network.edges and plan.spillover != 0 else "difference")
+class Forecast(NamedTuple):
+    """Each estimator's expected RMSE in outcome SDs, with few degrees of freedom counted against it."""
+
+    exposure: float
+    difference: float
+
+    @property
+    def estimator(self) -> Estimator:
+        return "exposure" if self.exposure < self.difference else "difference"
+
+
+def baseline_noise(network: Network, covariates: Sequence[Floats]) -> NoiseModel:
+    """The correlation along ties that the outcome is expected to have, from numeric covariates such as its baseline."""
+    stand_ins = np.column_stack([*covariates[:MOST_STAND_INS], np.zeros(network.units)])
+    return fit_noise(network, stand_ins, np.ones(network.units), TYPICAL_WEIGHT)
+
+
+def with_estimator(design: Design, options: AnalysisOptions, covariates: Sequence[Floats] = ()) -> Design:
+    """The design with its primary estimator fixed: the one asked for, or else the one with the lower expected error."""
+    plan, network = design.plan.amended(**options), design.network
+    exposure_model(network, plan)  # refuses unknown layers now, and not after the experiment
+    spillover = plan.in_sds().spillover
+    if options.get("estimator") or plan.estimator == "exposure" or not network.edges or spillover == 0:
+        return replace(design, plan=plan)
+    estimator: Estimator = "exposure" if design.cut_share else "difference"
+    if spillover and design.cut_share and is_analysable(design.coins):
+        estimator = forecast(replace(design, plan=plan), baseline_noise(network, covariates), spillover).estimator
+    return replace(design, plan=replace(plan, estimator=estimator))
+
+
+def forecast(design: Design, noise: NoiseModel, spillover: float) -> Forecast:
+    """Average the estimators' errors over a few trial draws, with `spillover` in outcome SDs."""
+    draws = min(MOST_DRAWS, math.ceil(UNITS_DRAWN / design.network.units))
+    squared = np.mean([_squared_errors(design, noise, spillover, seed) for seed in range(draws)], axis=0)
+    return Forecast(*np.sqrt(squared).tolist())
+
+
+def _squared_errors(design: Design, noise: NoiseModel, spillover: float, seed: int) -> tuple[float, float]:
+    network, peers = design.network, design.network.neighbours
+    model = straight_model(network)
+    regressors = Regressors(design.assign(seed), model, np.ones(network.units, dtype=bool))
+    controls = np.array(regressors.controls())
+    controls = controls[factor_gram(controls @ controls.T).kept]
+    first, rows = len(controls), np.array([*controls, *regressors.columns()])
+    instruments = rows
+    if weights_for_noise(network, design.plan):
+        instruments = noise.solve(peers, rows.T, regressors.observed).T
+    gram = instruments @ rows.T
+    doubts = np.array([np.inf if term.doubt is None else term.doubt for term in model.terms] * len(regressors.arms))
+    contrast = regressors.contrast(1, own=1, share=1)
+    weights = contrast @ np.linalg.inv(gram + np.diag(penalties(doubts * spillover, first, 1.0)))[first:]
+    missed = contrast - (weights @ gram)[first:]
+    spreads = [term.at_most / 2 if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
+
+    def sampling(on_units: Floats, on_terms: Floats) -> float:
+        shares = np.maximum(regressors.influence(on_terms, on_units[:, None])[1][:, 0], 0)
+        df = max(degrees_of_freedom(design.coins, shares) / 2, 1.0)
+        variance = on_units @ noise.covariance(peers, on_units)
+        return float(variance * (special.stdtrit(df, 0.975) / special.ndtri(0.975)) ** 2)
+
+    arm = regressors.assignment.arm_codes
+    by_arm = (arm == 1) / np.count_nonzero(arm == 1) - (arm == 0) / np.count_nonzero(arm == 0)
+    return (
+        sampling(weights @ instruments, weights[first:]) + float(((missed * spreads * spillover) ** 2).sum()),
+        sampling(by_arm, np.eye(len(contrast))[0]) + (spillover * design.cut_share) ** 2,
+    )

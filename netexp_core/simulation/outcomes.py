@@ -5,35 +5,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..arrays import Floats
 from ..errors import InputError, suggestion
-from ..interference.neighbours import neighbour_mean
+from ..neighbours import Neighbours
 from ..network import Network
 
 
-def _by_degree(mean: sp.csr_array, treated: Floats) -> Floats:
-    reach = np.sqrt(np.diff(mean.indptr))
-    return (mean @ treated) * reach / max(reach.mean(), 1e-12)
+def _by_degree(peers: Neighbours, treated: Floats) -> Floats:
+    reach = np.sqrt(peers.degree)
+    return peers.mean(treated) * reach / max(reach.mean(), 1e-12)
 
 
-def _contagion(mean: sp.csr_array, treated: Floats) -> Floats:
+def _contagion(peers: Neighbours, treated: Floats) -> Floats:
     """Each further step away counts 0.6 times as much as the last."""
     weights = 0.6 ** np.arange(8)
     total = np.zeros(len(treated))
     for weight in weights / weights.sum():
-        treated = mean @ treated
+        treated = peers.mean(treated)
         total += weight * treated
     return total
 
 
 # How much of the full spillover reaches each unit: 0 where no one is treated, about 1 where everyone is.
-SHAPES: dict[str, Callable[[sp.csr_array, Floats], Floats]] = {
-    "linear": lambda mean, treated: mean @ treated,
-    "concave": lambda mean, treated: 1 - (1 - mean @ treated) ** 3,
-    "convex": lambda mean, treated: (mean @ treated) ** 3,
-    "threshold": lambda mean, treated: (mean @ treated > 2 / 3).astype(float),
+SHAPES: dict[str, Callable[[Neighbours, Floats], Floats]] = {
+    "linear": lambda peers, treated: peers.mean(treated),
+    "concave": lambda peers, treated: 1 - (1 - peers.mean(treated)) ** 3,
+    "convex": lambda peers, treated: peers.mean(treated) ** 3,
+    "threshold": lambda peers, treated: (peers.mean(treated) > 2 / 3).astype(float),
     "degree": _by_degree,
     "contagion": _contagion,
 }
@@ -62,14 +61,14 @@ def simulate_outcomes(
     """Outcomes in which friends are alike, with a standard deviation of 1 after adjusting for `before`."""
     if shape not in SHAPES:
         raise InputError(f"There is no shape {shape!r}. {suggestion(shape, SHAPES)}")
-    rng, mean = np.random.default_rng(seed), neighbour_mean(network.adjacency)
+    rng, peers = np.random.default_rng(seed), network.neighbours
 
     def alike() -> Floats:
         own, trait = rng.normal(size=(2, network.units))[:, network.rank]
         for _ in range(3):
-            trait = (trait + 2 * (mean @ trait)) / 3
+            trait = (trait + 2 * peers.mean(trait)) / 3
         values = own + 0.5 * trait / trait.std()
         return (values - values.mean()) / values.std()
 
     before = alike()
-    return OutcomeModel(before, 5 + before + alike(), lambda z: direct * z + spillover * SHAPES[shape](mean, z))
+    return OutcomeModel(before, 5 + before + alike(), lambda z: direct * z + spillover * SHAPES[shape](peers, z))

@@ -1,0 +1,196 @@
+"""Fitting an exposure model, and inference on its contrasts over the coins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..design.coins import Coins
+from ..design.plan import Plan
+from ..errors import EstimationError
+from ..estimates import Estimate
+from ..network import Network
+from ..regression.least_squares import factor_gram
+from .exposures import ExposureModel
+from .noise import fit_noise
+from .regressors import Regressors
+from .sample import Sample
+
+# Weighting for correlated noise costs about a hundred passes over the ties, so by default it stops at this many.
+MOST_TIES_WEIGHTED = 2_000_000
+# A free coefficient has this prior, in outcome SDs. It only keeps the equations solvable.
+FREE = 1e4
+# Past this many effective coins, no correction for leverage would move an interval by half a percent.
+MANY_COINS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class ResponseFit:
+    """A fitted exposure model. Columns are the controls, then the regressors; the outcome is in its own SDs."""
+
+    regressors: Regressors
+    method: str
+    unit: float  # the outcome's SD
+    instruments: Floats  # (columns, units): the columns times the inverse working covariance
+    gram: Floats  # instruments times columns
+    inverse: Floats  # of the Gram matrix plus the penalties
+    coefficients: Floats
+    residuals: Floats  # times the inverse working covariance
+    spreads: Floats  # of the regressors' coefficients; infinite where free
+    rss: float  # of the unweighted fit, in the outcome's units
+
+    @property
+    def controls(self) -> int:
+        return len(self.coefficients) - len(self.spreads)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The regressors' coefficients, in the outcome's units."""
+        return self.unit * self.coefficients[self.controls :]
+
+    def contrast(self, contrast: Floats, estimand: str, level: float = 0.95) -> Estimate:
+        """A weighted sum of the regressors' coefficients, with its variance over the coins."""
+        first = self.controls
+        weights, missed = self._weigh(contrast)
+        free = np.isinf(self.spreads)
+        if np.abs(missed[free]).max() > 1e-6 * np.abs(contrast).max():
+            raise EstimationError(
+                f"This assignment cannot identify the {estimand} under the model of {self.regressors.model.description}: "
+                "the exposure hardly varies apart from a unit's own treatment. Name another exposure model."
+            )
+        on_units = weights @ self.instruments
+        both = self.regressors.influence(weights[first:], np.column_stack([self.residuals, on_units]))
+        influence, expected = both[0][:, 0], np.maximum(both[1][:, 1], 0)
+        df = degrees_of_freedom(self.regressors.assignment.design.coins, expected)
+        kept = 1.0 if df > MANY_COINS else self._kept_share(weights, expected.sum())
+        influence = influence * self.unit / np.sqrt(kept)
+        se = float(np.linalg.norm(influence))
+        lean, unsure = self._allowance(missed)
+        return Estimate.from_se(
+            contrast @ self.slopes,
+            se,
+            max(df * kept, 1.0),
+            estimand=estimand,
+            method=self.method,
+            level=level,
+            bias=abs(lean),
+            lean=lean,
+            model_se=unsure,
+            influence=influence,
+        )
+
+    def _weigh(self, contrast: Floats) -> tuple[Floats, Floats]:
+        """The contrast's weight on each instrument, and how much of each regressor's coefficient it misses."""
+        weights = contrast @ self.inverse[self.controls :]
+        return weights, contrast - (weights @ self.gram)[self.controls :]
+
+    def _kept_share(self, weights: Floats, expected: float) -> float:
+        """The share of the coins' variance that survives in the residuals, under the working model."""
+        loadings = self.regressors.influence(weights[self.controls :], self.instruments.T)[0]
+        absorbed = 2 * self.inverse - self.inverse @ self.gram @ self.inverse.T
+        return float(np.clip(1 - ((loadings @ absorbed) * loadings).sum() / expected, 0.1, 1))
+
+    def _allowance(self, missed: Floats) -> tuple[float, float]:
+        """What shrinking the departures may cost: half the range of those with a known sign, and the others' SD."""
+        regressors = self.regressors
+        lean, variance = 0.0, 0.0
+        for arm, rows in zip(regressors.arms, np.arange(len(missed)).reshape(len(regressors.arms), -1), strict=True):
+            spillover = regressors.contrast(arm, 0.5, 1) - regressors.contrast(arm, 0.5, 0)
+            for part, row in zip(regressors.model.parts, rows, strict=True):
+                if part.at_most is not None:
+                    # The spillover is itself underestimated where the departure is as large as it may be.
+                    understated = np.clip(self._weigh(spillover)[1][row] * part.at_most, 0, 0.5)
+                    lean += missed[row] * part.at_most * (spillover @ self.slopes) / (1 - understated) / 2
+                elif part.doubt is not None:
+                    variance += (missed[row] * self.spreads[row] * self.unit) ** 2
+        return lean, float(np.sqrt(variance))
+
+
+def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFit:
+    """Generalised least squares, with the model's departures shrunk in proportion to the effects that it finds."""
+    network, observed = sample.assignment.design.network, sample.observed
+    regressors = Regressors(sample.assignment, model, observed)
+    seen = sample.outcome[observed]
+    unit = float(seen.std())
+    outcome = np.where(observed, (sample.outcome - seen.mean()) / unit, 0)
+    controls = [*regressors.controls(), *sample.covariates.values()]
+    rows = np.array([*controls, *regressors.columns(), outcome])
+    if sample.assignment.design.coins.uneven or len(seen) < network.units:
+        rows *= regressors.root_weights
+    products = rows @ rows.T
+    kept = factor_gram(products[: len(controls), : len(controls)]).kept
+    if len(kept) < len(controls):
+        used = np.r_[kept, len(controls) : len(rows)]
+        rows, products = rows[used], products[np.ix_(used, used)]
+
+    plain = np.where([part.doubt is None for part in model.parts] * len(regressors.arms), np.inf, 0)
+    free = np.r_[: len(kept), len(kept) + np.flatnonzero(plain)]
+    if len(seen) <= len(free):
+        raise EstimationError(f"{len(seen)} outcomes are too few to fit {len(free)} terms. Add the missing outcomes.")
+    pilot = np.zeros(len(rows))
+    pilot[free], pilot[-1] = -_free_fit(products, free, len(kept))[0], 1
+    rss = max(float(pilot @ products @ pilot), 1e-14 * len(seen))
+    variance = rss / (len(seen) - len(free))
+
+    weighted, method = rows, f"exposure regression on the {model.description}"
+    if weights_for_noise(network, plan):
+        noise = fit_noise(network, (pilot @ rows)[:, None], observed.astype(float))
+        weighted = noise.solve(network.neighbours, rows.T, observed).T.astype(float)
+        # The outcome's column comes from the others' instruments, which keeps the estimate exactly linear in it.
+        products = weighted @ rows.T
+    declared = plan.spillover_for(unit * np.sqrt(variance))
+    vague = 2 * (declared / unit if declared else np.sqrt(variance))
+    spreads = _spreads(regressors, products, free, len(kept), variance, vague)
+    gram = products[:-1, :-1]
+    inverse = np.linalg.inv(gram + np.diag(penalties(spreads, len(kept), variance)))
+    coefficients = inverse @ products[:-1, -1]
+    residuals = np.append(-coefficients, 1) @ weighted
+    return ResponseFit(
+        regressors, method, unit, weighted[:-1], gram, inverse, coefficients, residuals, spreads, rss * unit**2
+    )
+
+
+def weights_for_noise(network: Network, plan: Plan) -> bool:
+    """Whether the regression is weighted for noise that is correlated along ties."""
+    affordable = plan.noise == "auto" and network.edges <= MOST_TIES_WEIGHTED
+    return network.edges > 0 and (affordable or plan.noise == "network")
+
+
+def penalties(spreads: Floats, controls: int, variance: float) -> Floats:
+    return np.r_[np.zeros(controls), np.maximum(variance / np.maximum(spreads, 1e-9) ** 2, FREE**-2)]
+
+
+def _free_fit(products: Floats, free: Ints, controls: int) -> tuple[Floats, Floats]:
+    """The coefficients of the model without its departures, and their unscaled covariance."""
+    barely = penalties(np.full(len(free) - controls, np.inf), controls, 1.0)
+    inverse = np.linalg.inv(products[np.ix_(free, free)] + np.diag(barely))
+    return inverse @ products[free, -1], inverse
+
+
+def _spreads(
+    regressors: Regressors, products: Floats, free: Ints, controls: int, variance: float, vague: float
+) -> Floats:
+    """Each departure's prior SD: its doubt times the size of the effect that it departs from."""
+    coefficients, inverse = _free_fit(products, free, controls)
+    chosen = free[controls:] - controls
+
+    def size(contrast: Floats, prior: float) -> float:
+        value = contrast[chosen] @ coefficients[controls:]
+        error = variance * abs(contrast[chosen] @ inverse[controls:, controls:] @ contrast[chosen])
+        trust = prior**2 / (prior**2 + error)
+        return float(np.sqrt((trust * value) ** 2 + trust * error))
+
+    spreads = []
+    for arm in regressors.arms:
+        direct = regressors.contrast(arm, 1, 0)
+        sizes = {"direct": size(direct, 2), "spillover": size(regressors.contrast(arm, 1, 1) - direct, vague)}
+        spreads += [np.inf if part.doubt is None else part.doubt * sizes[part.scale] for part in regressors.model.parts]
+    return np.array(spreads)
+
+
+def degrees_of_freedom(coins: Coins, expected: Floats) -> float:
+    """Satterthwaite's, from each coin's expected share of the variance. Coins of one block are compared in pairs."""
+    squares = np.bincount(coins.block, expected**2)
+    crossed = (np.bincount(coins.block, expected) ** 2 - squares) / np.maximum(coins.block_sizes - 1, 1) ** 2
+    return float(expected.sum() ** 2 / max((squares + crossed).sum(), 1e-300))
