@@ -6,12 +6,12 @@ import numpy as np
 
 from netexp_core.arrays import Array, Ints
 from netexp_core.errors import listing
-from netexp_core.labels import MISSING, Encoded, as_text, encode, positions
+from netexp_core.labels import MISSING, Encoded, as_text, recode, union
 from netexp_core.network import Network
 
 from .reading.account import FileAccount
 from .reading.formats import open_table
-from .reading.labels import read_ids, read_labels
+from .reading.labels import read_groups, read_ids, read_labels
 from .reading.numbers import read_numbers
 from .reading.table import BLANK, Request, Table, trimmed
 from .spec import NetworkSpec, Spec, UnitsSpec, column_key
@@ -54,14 +54,16 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
         chances = {at[design["probability"]]} if "probability" in design else set()
         numbers = read_numbers(table, sorted(undecided | chances), or_categories=undecided - chances)
 
-        def values(name: str, numeric: bool) -> Array:
-            if numeric and at[name] in numbers:
-                return numbers[at[name]][rows]
-            codes, levels = read_labels(table, at[name])
-            return np.append(as_text(levels), np.array([None]))[codes[rows]]
-
-        covariates = {name: values(name, name not in section.categorical) for name in section.covariates}
-        columns = {key: values(name, key == "probability") for key, name in design.items()}
+        covariates = {
+            name: numbers[at[name]][rows]
+            if at[name] in numbers and name not in section.categorical
+            else _strings(read_labels(table, at[name]), rows)
+            for name in section.covariates
+        }
+        columns = {
+            key: numbers[at[name]][rows] if key == "probability" else _strings(read_groups(table, at[name]), rows)
+            for key, name in design.items()
+        }
         for key, column in columns.items():
             if key == "probability":
                 bad, remedy = ~((column > 0) & (column < 1)), "a number above 0 and below 1"
@@ -71,6 +73,10 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
                 raise table.refusal(rows[bad].min(), at[design[key]], f". `design.{key}` needs {remedy} for each unit.")
         account = table.account("units", len(rows), 0, {BLANK: blank})
     return Population(Network.without_ties(labels), covariates, columns, (account,))
+
+
+def _strings(labels: Encoded, rows: Ints) -> Array:
+    return np.append(as_text(labels.levels), np.array([None]))[labels.codes[rows]]
 
 
 def _unit_rows(table: Table, column: int) -> tuple[Array, Ints, int]:
@@ -95,11 +101,11 @@ def _read_network(section: NetworkSpec, units: Array | None) -> tuple[Network, F
     request = Request(section.edges, section.edges, section, section.columns, section.header)
     with open_table(request) as table:
         ends = [read_ids(table, column) for column in _end_columns(table, section)]
-        labels = encode(np.concatenate([end.levels for end in ends])).levels if units is None else units
+        labels = union(*ends) if units is None else units
         complete = (ends[0].codes != MISSING) & (ends[1].codes != MISSING)
         incomplete, examples = int((~complete).sum()), listing(ends[0].levels[:3])
         # Each end's codes are let go as soon as they are positions, which matters at 100 million ties.
-        source, target = (_positions(ends.pop(0), labels) for _ in range(2))
+        source, target = (recode(ends.pop(0), labels) for _ in range(2))
         if incomplete == len(source) and units is None:
             raise request.refusal("there are no ties. Give it one row a tie, with the ids of both ends.")
         weight = _weights(table, table.column(section.weight), complete) if section.weight else None
@@ -118,10 +124,6 @@ def _read_network(section: NetworkSpec, units: Array | None) -> tuple[Network, F
             "zero weight": counts.zero_weight,
         }
         return network, table.account("network", counts.used, counts.merged, left_out)
-
-
-def _positions(end: Encoded, labels: Array) -> Ints:
-    return np.append(positions(end.levels, labels), np.int32(MISSING))[end.codes]
 
 
 def _end_columns(table: Table, section: NetworkSpec) -> list[int]:
@@ -150,7 +152,7 @@ def _weights(table: Table, column: int, complete: Array) -> Array:
 
 
 def _layers(table: Table, column: int, complete: Array) -> Encoded:
-    layers = read_labels(table, column)
+    layers = read_groups(table, column)
     if (bad := complete & (layers.codes == MISSING)).any():
         raise table.refusal(int(bad.argmax()), column, ". Name the kind of every tie.")
     return layers

@@ -1,8 +1,8 @@
 """The spec: one TOML file that describes an experiment. docs/spec.md is its reference."""
 
-import math
 import re
 import tomllib
+import unicodedata
 import zoneinfo
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,14 +12,15 @@ import pydantic
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from netexp_core.design.arms import arm_shares
 from netexp_core.errors import InputError, listing, suggestion
 
 _FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
 
 
 def column_key(name: str) -> str:
-    """What identifies a column: its name without letter case or stray spaces."""
-    return " ".join(name.split()).casefold()
+    """What identifies a column: its name without letter case or stray spaces, and with `_` for a space."""
+    return "_".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
@@ -150,11 +151,7 @@ class DesignSpec(Section):
             return self
         if self.probability:
             raise ValueError("`probability` describes a draw made elsewhere. Add `assigned`, or use `arms` instead.")
-        arms = {"control": 0.5, "treatment": 0.5} if self.arms is None else self.arms
-        if len(arms) < 2 or not math.isclose(sum(arms.values()), 1):
-            raise ValueError(f"`arms` needs two or more shares that add up to 1, not {arms}.")
-        if self.control and self.control not in arms:
-            raise ValueError(f"`control` is {self.control!r}, which is not an arm. {suggestion(self.control, arms)}")
+        arm_shares(self.arms, self.control)
         return self
 
 

@@ -20,12 +20,13 @@ import duckdb
 from netexp_core.errors import InputError
 
 from ..duck import Connection, file_literal, literal
-from .layout import SAMPLE_LINES, Layout, find_layout, is_comment
+from .layout import SAMPLE_LINES, SPREADSHEET_ERROR, Layout, find_layout, is_comment
 from .table import BLANK, Request, Table
 
 MOST_BYTES = 2 * 1024**3
 LONGEST_LINE = 100_000
 _NOT_DATA = "title or comment"
+_LINE = re.compile(r'((?:(?<![^\n\t,;|])"(?:[^"]|""){0,2000}+"|.)*+)\n')  # it runs on inside a quoted value
 
 
 def open_delimited(connection: Connection, request: Request) -> Table:
@@ -53,59 +54,73 @@ def open_delimited(connection: Connection, request: Request) -> Table:
         line, _ = next(itertools.islice(_records(request), row, None))
         return f"line {line:,}"
 
-    names = [name.replace("\n", " ") for name in layout.names]
-    return Table(connection, request, names, place, skipped, decimal_points=layout.separator != ";")
+    return Table(connection, request, layout.names, place, skipped, decimal_points=layout.separator != ";")
 
 
 def _text(request: Request) -> str:
-    try:
-        with request.path.open("rb") as file:
-            data = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MOST_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
-    if len(data) > MOST_BYTES:
-        raise request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
+    too_long = request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
+    if request.path.stat().st_size > MOST_BYTES:
+        raise too_long
+    data = request.path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(io.BytesIO(data)) as file:
+                data = file.read(MOST_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
+        if len(data) > MOST_BYTES:
+            raise too_long
     if encoding := request.options.encoding:
         try:
             text = data.decode(encoding)
         except UnicodeError as error:
             raise request.refusal(f"the file is not in {encoding} ({error}). Correct `encoding`.") from None
     else:
-        found = charset_normalizer.from_bytes(
+        readings = charset_normalizer.from_bytes(
             data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), preemptive_behaviour=False
-        ).best()
-        text = "\0" if found is None else str(found)
+        )
+        # Its own ranking goes by how much the text reads like prose, and can turn a UTF-8 "£" into "Â£".
+        text = str(min(readings, key=lambda reading: reading.encoding == "cp1252", default="\0"))
     if "\0" in text:
         raise request.refusal(
-            "this is neither Parquet nor text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or give its "
-            "`encoding` in the spec."
+            "this is not Parquet, and as text it has NUL bytes or is not in UTF-8, UTF-16 or Windows-1252. Save it "
+            "as CSV, or give its `encoding` in the spec."
         )
-    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") else text + "\n"
 
 
 def _tidied(request: Request) -> tuple[Layout, str, dict[str, int]]:
-    """The layout; the rows, with every other line left empty; and how many such lines there are, by reason."""
+    """The layout; the text with every line but the rows left empty; and how many such lines there are, by reason."""
     text = _text(request)
-    head = [line[0].rstrip("\n") for line in itertools.islice(re.finditer(".*\n|.+", text), SAMPLE_LINES)]
-    if max(map(len, head), default=0) > LONGEST_LINE:
-        raise request.refusal(f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line.")
+    head = list(itertools.islice(_lines(text, request), SAMPLE_LINES))
     layout = find_layout(head, request)
-    separator = layout.separator
-    skipped = Counter(
-        _NOT_DATA if line.strip(f" \t{separator}") else BLANK for line in head[: layout.body - layout.header]
-    )
+    separator, titles = layout.separator, head[: layout.body - layout.header]
+    skipped = Counter(_NOT_DATA if line.strip(f" \t{separator}") else BLANK for line in titles)
     start = sum(len(line) + 1 for line in head[: layout.body])
-    text = f"\n{text[start:]}" if text.endswith("\n") or start > len(text) else f"\n{text[start:]}\n"
-    header = head[layout.body - 1] if layout.header else None
-    text = _without_other_lines(text, layout, header, skipped)
+    above = text.count("\n", 0, start)
+    # Every line follows a line break, the first one too, so that patterns can look for that one character.
+    text = "\n" * (above + 1) + text[start:]
+    text = _without_other_lines(text, request, layout, head[layout.body - 1] if layout.header else None, skipped)
+    skipped[BLANK] -= above
     if separator == " ":
         text = _single_spaced(text)
     elif '  "' in text:
         text = re.sub(f'([\n{separator}]) +"', r'\1"', text)
-    return layout, text, dict(skipped)
+    return layout, text, dict(+skipped)
 
 
-def _without_other_lines(text: str, layout: Layout, header: str | None, skipped: Counter[str]) -> str:
+def _lines(text: str, request: Request) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        line = _LINE.match(text, start, start + LONGEST_LINE + 1)
+        if not line:
+            raise request.refusal(f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line.")
+        yield line[1]
+        start = line.end()
+
+
+def _without_other_lines(text: str, request: Request, layout: Layout, header: str | None, skipped: Counter[str]) -> str:
     """Empty the blank lines, comments and repeated headers, and count them in `skipped`."""
     repeat = f"|\ufeff?{re.escape(header)}" if header else ""
     scanned, quoted = 0, False
@@ -116,17 +131,24 @@ def _without_other_lines(text: str, layout: Layout, header: str | None, skipped:
         scanned, line = match.start(), match[1]
         if line.lstrip("\ufeff") == header:
             reason = "repeated header"
-        elif not line.startswith("#"):
+        elif not line.startswith(("#", "%")):
             reason = BLANK
-        elif not quoted and is_comment(line[:LONGEST_LINE], layout.separator, len(layout.names), layout.numbered):
+        elif not quoted and is_comment(line[:LONGEST_LINE], layout.separator, len(layout.names)):
             reason = _NOT_DATA
+        elif not quoted and layout.numbered and not SPREADSHEET_ERROR.match(line):
+            number = text.count("\n", 0, match.end())
+            raise InputError(
+                f"{request.shown}, line {number:,}: {line[:80]!r} could be a row or a comment. Put its first value "
+                "in quotes if it is a row, or a space after the # if it is a comment."
+            )
         else:
             return match[0]
         skipped[reason] += 1
         scanned = match.end()
         return "\n"
 
-    return re.sub(f'\n(#.*|(?:[ \t\x1a\u00a0{layout.separator}]|"")*+{repeat})(?=\n)', emptied, text)
+    other = re.compile(f'\n(#.*|% .*|(?:[ \t\x1a\u00a0{layout.separator}]|"")*+{repeat})(?=\n)')
+    return other.sub(emptied, text)
 
 
 def _single_spaced(text: str) -> str:
@@ -140,12 +162,12 @@ def _records(request: Request) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line number. The file is read again, slowly, so this serves only to word a refusal."""
     layout, body, _ = _tidied(request)
     reader = csv.reader(io.StringIO(body), delimiter=layout.separator, skipinitialspace=True)
-    line = layout.body
+    line = 0
     try:
         for cells in reader:
             if cells:
                 yield line, cells
-            line = layout.body + reader.line_num
+            line = reader.line_num
     except csv.Error:
         yield line, ["\n"]
 

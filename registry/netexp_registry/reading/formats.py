@@ -33,8 +33,10 @@ def open_table(request: Request) -> Iterator[Table]:
     opener = next(opener for signature, opener in OPENERS.items() if start.startswith(signature))
     with connect() as connection:
         try:
-            table = opener(connection, request)
-        except duckdb.InvalidInputException as error:
+            yield opener(connection, request)
+        except duckdb.Error as error:
+            # A broken Parquet page raises the bare base class. Other kinds, such as a full disk, are not the file's.
+            if type(error) not in (duckdb.Error, duckdb.InvalidInputException):
+                raise
             cause = str(error).splitlines()[0]
             raise request.refusal(f"the file is damaged or incomplete ({cause}). Export it again.") from None
-        yield table

@@ -7,12 +7,13 @@ import numpy as np
 from netexp_core.errors import InputError
 from netexp_core.labels import MISSING, Encoded, encode
 
+from .layout import SPREADSHEET_ERROR
 from .table import Table
 
 _INTEGERS = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger"}
 _ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d+")
-_FORMATTED = re.compile(r"\d{1,3}([,' \u00a0\u202f]\d{3})+|\d{1,3}(\.\d{3}){2,}|\d+,0+")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_FORMATTED = re.compile(r"[1-9]\d{0,2}([.,' \u00a0\u202f]\d{3})+|\d+,0+")
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 def read_labels(table: Table, column: int) -> Encoded:
@@ -24,10 +25,8 @@ def read_labels(table: Table, column: int) -> Encoded:
         except InputError as error:
             raise table.request.refusal(f"in column {table.names[column]!r}: {error}") from None
     text = f"{cell}::VARCHAR"
-    if (
-        kind in _INTEGERS
-        or table.summarise(f"bool_and(try_cast({text} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {text})")[0]
-    ):
+    plain_integers = f"bool_and(try_cast({text} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {text})"
+    if kind in _INTEGERS or table.summarise(plain_integers)[0]:
         numbers = table.fetch(cell if kind in _INTEGERS else f"{text}::BIGINT")
         if not np.ma.is_masked(numbers):
             return encode(np.ma.getdata(numbers))
@@ -37,7 +36,9 @@ def read_labels(table: Table, column: int) -> Encoded:
         return Encoded(codes, present.levels)
 
     execute = table.connection.execute
-    execute(f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT coalesce({text}, '') AS spelling FROM cells")
+    execute(
+        f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT coalesce({text}, '') AS spelling FROM cells ORDER BY 1"
+    )
     distinct = encode(execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"])
     joined = execute(
         f"SELECT row, spellings.rowid::INTEGER AS at FROM cells JOIN spellings ON coalesce({text}, '') = spelling"
@@ -61,8 +62,24 @@ def read_ids(table: Table, column: int) -> Encoded:
     for at, label in texts.items():
         if _ROUNDED.fullmatch(label):
             raise refusal(at, f", an id in scientific notation, which may have lost its last digits. {remedy}")
-    if all(map(_FORMATTED.fullmatch, texts.values())):
+        if SPREADSHEET_ERROR.fullmatch(label):
+            raise refusal(at, ", a spreadsheet's error. Correct the formula, or leave the cell blank.")
+    # Among plain numbers only: ids that are all written so, as some national ones are, match each other.
+    if len(texts) < len(ids.levels) and all(map(_FORMATTED.fullmatch, texts.values())):
         raise refusal(min(texts), f", an id formatted as a quantity, which would not match its plain form. {remedy}")
-    if len(texts) == 1 < len(ids.levels) and ids.codes[-1] in texts and _TOTAL.fullmatch(texts[ids.codes[-1]]):
-        raise refusal(ids.codes[-1], " among numbered ids, so the row is a summary. Remove it.")
+    last = int(ids.codes[-1])
+    if _TOTAL.fullmatch(texts.get(last, "")) and (ids.codes == last).sum() == 1:
+        raise refusal(last, " in the last row, which looks like a summary. Remove the row, or move it if it is a unit.")
     return ids
+
+
+def read_groups(table: Table, column: int) -> Encoded:
+    """Labels of arms, clusters or layers, where a word in two letter cases would split a group in two."""
+    groups = read_labels(table, column)
+    spellings: dict[str, str] = {}
+    for at, label in enumerate(groups.levels.tolist()):
+        is_word = isinstance(label, str) and len(label) > 1 and label.replace(" ", "").isalpha()
+        if is_word and (other := spellings.setdefault(label.casefold(), label)) != label:
+            problem = f", but other rows have {other!r}. Spell them alike, or give them names that differ more."
+            raise table.refusal(int(np.argmax(groups.codes == at)), column, problem)
+    return groups

@@ -24,7 +24,7 @@ class Survey(NamedTuple):
     numbers: int  # with those that carry a currency or percent sign
     words: int  # neither numbers nor missing
     text: int | None  # not readable as a number
-    none: int | None
+    doubtful: int | None  # "None" or a letter such as "F": readable among numbers, but among words a category
     point: int | None  # readable only with a decimal point
     comma: int | None  # only with a decimal comma
     either_point: int | None  # 1.234
@@ -36,8 +36,8 @@ class Survey(NamedTuple):
 
     @property
     def categorical(self) -> bool:
-        """Mostly words. "None" is a missing value among numbers, but a category among words."""
-        return self.numbers < self.words and (self.text is not None or (self.none is not None and not self.numbers))
+        """Mostly words, and not only such as "yes" and "no"."""
+        return self.numbers < self.words and (self.text is not None or (self.doubtful is not None and not self.numbers))
 
 
 def read_numbers(table: Table, columns: Sequence[int], *, or_categories: Collection[int] = ()) -> dict[int, Floats]:
@@ -72,11 +72,8 @@ def _text(column: int) -> str:
 def _pattern(mark: str) -> str:
     """A number with this decimal mark, and its thousands perhaps grouped, in the Indian way too."""
     group = f"[{_OTHER_MARK[mark]}{_SPACERS}]"
-    whole = (
-        rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
-        if mark == "."
-        else rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+"
-    )
+    indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if mark == "." else ""
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+{indian}"
     return literal(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?")
 
 
@@ -90,7 +87,7 @@ def _survey(table: Table, column: int) -> Survey:
     aggregates = f"""
         count(*) FILTER (number), count(*) FILTER (NOT (number OR absent)),
         min(row) FILTER (NOT (point OR comma OR absent OR value IN ('none', {_YES}, {_NO}))),
-        min(row) FILTER (value = 'none'),
+        min(row) FILTER (value IN ('none', 'y', 'n', 't', 'f')),
         min(row) FILTER (point AND NOT comma), min(row) FILTER (comma AND NOT point),
         min(row) FILTER (point AND comma AND contains(value, '.')),
         min(row) FILTER (point AND comma AND contains(value, ','))
