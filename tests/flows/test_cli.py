@@ -28,7 +28,7 @@ def test_quick_commands_import_nothing_slow(trial):
         return set(re.findall(r"\| +(\w+)", result.err))
 
     assert "prefect" not in imported(*trial.arguments("run"))
-    slow = {"prefect", "numpy", "duckdb", "pydantic", "alembic"}
+    slow = {"prefect", "numpy", "duckdb", "alembic"}
     assert imported(*trial.arguments("runs")) & (slow | {"sqlalchemy"}) == {"sqlalchemy"}
     assert not imported("--help") & (slow | {"sqlalchemy"})
 

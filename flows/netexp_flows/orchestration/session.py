@@ -10,7 +10,7 @@ import httpx
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
+from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import get_current_settings, temporary_settings
 
 from netexp_core.errors import InputError
@@ -40,7 +40,8 @@ def _quieten() -> None:
     """The command reports its own errors. Prefect's log still reaches the server, and the console if it was asked."""
     if "level" not in get_current_settings().logging.model_fields_set:
         for handler in logging.getLogger().handlers:
-            handler.addFilter(lambda record: not record.name.startswith("prefect"))
+            if isinstance(handler, PrefectConsoleHandler):
+                handler.addFilter(lambda record: False)
 
 
 @contextmanager

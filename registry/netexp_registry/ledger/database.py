@@ -27,14 +27,18 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-@contextmanager
-def transaction(home: Path) -> Iterator[sa.Connection]:
-    """A connection to an up-to-date ledger. Its changes are kept together, or not at all."""
+def open_ledger(home: Path) -> sa.Connection:
+    """A connection, for a `with` statement. While any is open, closing another costs SQLite no checkpoint."""
     create_home(home)
     # SQLite's switch to write-ahead logging fails, without waiting, if another process is making it too.
     with FileLock(home / "registry.lock"):
-        connection = _engine(home).connect()
-    with connection, connection.begin():
+        return _engine(home).connect()
+
+
+@contextmanager
+def transaction(home: Path) -> Iterator[sa.Connection]:
+    """A connection to an up-to-date ledger. Its changes are kept together, or not at all."""
+    with open_ledger(home) as connection, connection.begin():
         # Without IMMEDIATE, a transaction that reads and then writes fails when it meets another.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         _migrate(connection, home)
@@ -48,7 +52,8 @@ def _engine(home: Path) -> sa.Engine:
         poolclass=sa.NullPool,
         connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
     )
-    pragmas = "PRAGMA journal_mode = wal; PRAGMA synchronous = full; PRAGMA foreign_keys = on"
+    # The last is only a read, without which an idle connection would not hold the log open.
+    pragmas = "PRAGMA journal_mode = wal; PRAGMA synchronous = full; PRAGMA foreign_keys = on; PRAGMA schema_version"
     sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine
 

@@ -3,7 +3,7 @@
 import platform
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -14,8 +14,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from netexp_core.errors import InputError, NetexpError
 
-from ..home import create_home
-from .database import has_ledger, now, transaction
+from .database import has_ledger, now, open_ledger, transaction
 from .tables import experiments, runs
 
 Trigger = Literal["command", "schedule", "on_demand"]
@@ -40,26 +39,22 @@ def recording(
     free has therefore crashed, and the next reader says so.
     """
     run_id = secrets.token_hex(6)
-    create_home(home)
-    try:
-        with _sign_of_life(home, run_id):
-            row = {"run_id": run_id, "experiment": experiment, "command": command, "trigger": trigger, "spec": spec}
-            row |= {"status": "running", "started_at": now(), "spec_path": str(spec_path), "results": {}}
-            first = {"name": experiment, "created_at": now(), "default_seed": secrets.randbits(SEED_BITS)}
-            with transaction(home) as ledger:
-                _mark_crashed(ledger, home)
-                ledger.execute(insert(experiments).values(first).on_conflict_do_nothing())
-                ledger.execute(runs.insert().values(**row, versions=package_versions()))
-            try:
-                yield run_id
-            except BaseException as error:
-                status = "failed" if isinstance(error, Exception) else "crashed"
-                message = str(error) if isinstance(error, NetexpError) else f"{type(error).__name__}: {error}"
-                update_run(home, run_id, status=status, error=message, finished_at=now())
-                raise
-            update_run(home, run_id, status="completed", finished_at=now())
-    finally:
-        Path(_sign_of_life(home, run_id).lock_file).unlink(missing_ok=True)
+    with open_ledger(home), _sign_of_life(home, run_id):
+        row = {"run_id": run_id, "experiment": experiment, "command": command, "trigger": trigger, "spec": spec}
+        row |= {"status": "running", "started_at": now(), "spec_path": str(spec_path), "results": {}}
+        first = {"name": experiment, "created_at": now(), "default_seed": secrets.randbits(SEED_BITS)}
+        with transaction(home) as ledger:
+            _mark_crashed(ledger, home)
+            ledger.execute(insert(experiments).values(first).on_conflict_do_nothing())
+            ledger.execute(runs.insert().values(**row, versions=package_versions()))
+        try:
+            yield run_id
+        except BaseException as error:
+            status = "failed" if isinstance(error, Exception) else "crashed"
+            message = str(error) if isinstance(error, NetexpError) else f"{type(error).__name__}: {error}"
+            update_run(home, run_id, status=status, error=message, finished_at=now())
+            raise
+        update_run(home, run_id, status="completed", finished_at=now())
 
 
 def update_run(home: Path, run_id: str, **columns: Any) -> None:
@@ -96,16 +91,19 @@ def read_run(home: Path, run_id: str) -> dict[str, Any]:
     return {**listed, **run["results"], **paths, "spec": run["spec"], "versions": run["versions"]}
 
 
-def _sign_of_life(home: Path, run_id: str) -> FileLock:
-    return FileLock(home / "running" / f"{run_id}.lock", blocking=False)
+@contextmanager
+def _sign_of_life(home: Path, run_id: str) -> Iterator[None]:
+    """Hold the run's lock, or raise Timeout if another holds it."""
+    path = home / "running" / f"{run_id}.lock"
+    with FileLock(path, blocking=False):
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def _mark_crashed(ledger: sa.Connection, home: Path) -> None:
     for run_id in ledger.scalars(sa.select(runs.c.run_id).where(runs.c.status == "running")).all():
-        try:
-            with _sign_of_life(home, run_id) as lock:
-                error = "The process ended before the run did."
-                ledger.execute(runs.update().where(runs.c.run_id == run_id).values(status="crashed", error=error))
-        except Timeout:
-            continue
-        Path(lock.lock_file).unlink(missing_ok=True)
+        with suppress(Timeout), _sign_of_life(home, run_id):
+            error = "The process ended before the run did."
+            ledger.execute(runs.update().where(runs.c.run_id == run_id).values(status="crashed", error=error))

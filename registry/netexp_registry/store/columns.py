@@ -7,10 +7,10 @@ import numpy as np
 
 from netexp_core.arrays import Array
 
-from ..duck import connect, file_literal, identifier, literal
+from ..duck import Connection, file_literal, identifier, literal
 
 
-def write_columns(path: Path, columns: Mapping[str, Array], *, as_text: tuple[str, ...] = ()) -> None:
+def write_columns(duck: Connection, path: Path, columns: Mapping[str, Array], *, as_text: tuple[str, ...] = ()) -> None:
     """Write equally long arrays. Those named in `as_text` are stored as text even if they hold numbers."""
     selected = [
         f"CAST({identifier(name)} AS VARCHAR) AS {identifier(name)}"
@@ -18,14 +18,12 @@ def write_columns(path: Path, columns: Mapping[str, Array], *, as_text: tuple[st
         else identifier(name)
         for name, values in columns.items()
     ]
-    with connect() as duck:
-        duck.register("arrays", {name: np.ascontiguousarray(values) for name, values in columns.items()})
-        duck.execute(f"COPY (SELECT {', '.join(selected)} FROM arrays) TO {literal(path)} (FORMAT parquet)")
+    duck.register("arrays", {name: np.ascontiguousarray(values) for name, values in columns.items()})
+    duck.execute(f"COPY (SELECT {', '.join(selected)} FROM arrays) TO {literal(path)} (FORMAT parquet)")
 
 
-def read_columns(path: Path, selection: str = "*") -> dict[str, Array]:
-    with connect() as duck:
-        return unmasked(duck.execute(f"SELECT {selection} FROM {parquet(path)}").fetchnumpy())
+def read_columns(duck: Connection, path: Path, selection: str = "*") -> dict[str, Array]:
+    return unmasked(duck.execute(f"SELECT {selection} FROM {parquet(path)}").fetchnumpy())
 
 
 def parquet(path: Path, options: str = "") -> str:
@@ -34,9 +32,8 @@ def parquet(path: Path, options: str = "") -> str:
 
 
 def unmasked(columns: Mapping[str, Array]) -> dict[str, Array]:
-    return {
-        name: np.where(values.mask, None if values.dtype == object else np.nan, values.data)  # type: ignore[arg-type]
-        if np.ma.isMaskedArray(values)
-        else values
-        for name, values in columns.items()
-    }
+    plain = {name: np.ma.getdata(values) for name, values in columns.items()}
+    for name, values in columns.items():
+        if np.ma.is_masked(values):
+            plain[name][np.ma.getmask(values)] = None if values.dtype == object else np.nan
+    return plain

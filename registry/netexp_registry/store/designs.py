@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import BaseModel, ConfigDict
 
+from netexp_core.arrays import Array
 from netexp_core.assignment import Assignment, Design
 from netexp_core.design.choice import Choice
 from netexp_core.design.coins import Coins
@@ -15,7 +16,7 @@ from netexp_core.design.plan import Plan
 from netexp_core.errors import InputError
 from netexp_core.network import Network, RowCounts
 
-from ..duck import literal
+from ..duck import Connection, connect, literal
 from ..population import Population
 from ..reading.account import FileAccount
 from .basis import Basis
@@ -57,12 +58,13 @@ def save_design(folder: Path, design: Design, population: Population, basis: Bas
     units = {"unit_id": _ids(network), "coin": coins.of_unit}
     units |= {f"covariate_{i}": values for i, values in enumerate(population.covariates.values())}
     units |= {f"column_{i}": values for i, values in enumerate(population.columns.values())}
-    write_columns(folder / UNITS, units, as_text=("unit_id",))
-    write_columns(folder / "coins.parquet", {"block": coins.block})
-    write_columns(folder / "blocks.parquet", {f"share_{i}": share for i, share in enumerate(coins.shares.T)})
-    _write_ties(folder / "ties.parquet", network.adjacency)
-    for i, layer in enumerate(network.layers.values()):
-        _write_ties(folder / f"layer_{i}.parquet", layer)
+    with connect() as duck:
+        write_columns(duck, folder / UNITS, units, as_text=("unit_id",))
+        write_columns(duck, folder / "coins.parquet", {"block": coins.block})
+        write_columns(duck, folder / "blocks.parquet", {f"share_{i}": share for i, share in enumerate(coins.shares.T)})
+        _write_ties(duck, folder / "ties.parquet", network.adjacency)
+        for i, layer in enumerate(network.layers.values()):
+            _write_ties(duck, folder / f"layer_{i}.parquet", layer)
     manifest = Manifest(
         basis=basis,
         arms=design.arms,
@@ -88,13 +90,15 @@ def read_manifest(folder: Path) -> Manifest:
 
 def load_design(folder: Path) -> StoredDesign:
     manifest = read_manifest(folder)
-    units = read_columns(folder / UNITS, "* REPLACE (unit_id::BIGINT AS unit_id)" if manifest.whole_ids else "*")
-    size = len(units["unit_id"])
-    layers = {name: _read_ties(folder / f"layer_{i}.parquet", size) for i, name in enumerate(manifest.layers)}
-    ties = _read_ties(folder / "ties.parquet", size)
-    network = Network(units["unit_id"], ties, manifest.directed, layers, RowCounts(**manifest.row_counts))
-    shares = np.column_stack(list(read_columns(folder / "blocks.parquet").values()))
-    coins = Coins(units["coin"], read_columns(folder / "coins.parquet")["block"], shares)
+    selection = "* REPLACE (unit_id::BIGINT AS unit_id)" if manifest.whole_ids else "*"
+    with connect() as duck:
+        units = read_columns(duck, folder / UNITS, selection)
+        size = len(units["unit_id"])
+        layers = {name: _read_ties(duck, folder / f"layer_{i}.parquet", size) for i, name in enumerate(manifest.layers)}
+        ties = _read_ties(duck, folder / "ties.parquet", size)
+        network = Network(units["unit_id"], ties, manifest.directed, layers, RowCounts(**manifest.row_counts))
+        shares = np.column_stack(list(read_columns(duck, folder / "blocks.parquet").values()))
+        coins = Coins(units["coin"], read_columns(duck, folder / "coins.parquet")["block"], shares)
     population = Population(
         network=network,
         covariates={name: units[f"covariate_{i}"] for i, name in enumerate(manifest.covariates)},
@@ -114,29 +118,31 @@ def save_draw(folder: Path, assignment: Assignment, population: Population) -> N
         "arm": assignment.arm,
         "probability": assignment.probability,
     }
-    write_columns(folder / ASSIGNMENT, columns, as_text=("unit_id",))
+    with connect() as duck:
+        write_columns(duck, folder / ASSIGNMENT, columns, as_text=("unit_id",))
 
 
 def load_draw(folder: Path, design: Design) -> Assignment:
     arms = ", ".join(map(literal, design.arms))
-    codes = read_columns(folder / ASSIGNMENT, f"list_position([{arms}], arm) - 1 AS code")["code"]
+    with connect() as duck:
+        codes = read_columns(duck, folder / ASSIGNMENT, f"list_position([{arms}], arm) - 1 AS code")["code"]
     landed = np.empty(design.coins.count, dtype=np.int16)
     landed[design.coins.of_unit] = codes
     return Assignment(design, landed)
 
 
-def _ids(network: Network) -> np.ndarray:
+def _ids(network: Network) -> Array:
     return network.labels if network.labels.dtype.kind == "i" else network.ids
 
 
-def _write_ties(path: Path, adjacency: sp.csr_array) -> None:
+def _write_ties(duck: Connection, path: Path, adjacency: sp.csr_array) -> None:
     rows = np.repeat(np.arange(adjacency.shape[0], dtype=np.int32), np.diff(adjacency.indptr))
     weights = {} if adjacency.dtype == bool else {"weight": adjacency.data}
-    write_columns(path, {"unit": rows, "neighbour": adjacency.indices, **weights})
+    write_columns(duck, path, {"unit": rows, "neighbour": adjacency.indices, **weights})
 
 
-def _read_ties(path: Path, units: int) -> sp.csr_array:
-    ties = read_columns(path)
+def _read_ties(duck: Connection, path: Path, units: int) -> sp.csr_array:
+    ties = read_columns(duck, path)
     rows, neighbours = ties["unit"], ties["neighbour"]
     starts = np.searchsorted(rows, np.arange(units + 1, dtype=rows.dtype)).astype(neighbours.dtype)
     return sp.csr_array((ties.get("weight", np.ones(len(rows), dtype=bool)), neighbours, starts), shape=(units, units))
