@@ -26,10 +26,10 @@ BATCH_CELLS = 2**16  # small enough to stay in the processor's cache
 
 def wild_bootstrap(
     fit: Fit,
-    term: str | Contrast,
+    term: Contrast,
     *,
     draws: int = 9999,
-    seed: int | None = 0,
+    seed: int = 0,
     weights: str | None = None,
     level: float = 0.95,
     estimand: str | None = None,
@@ -47,6 +47,8 @@ def wild_bootstrap(
         raise InputError(f"`weights` is {weights!r}, but must be one of {listing(WEIGHTS)}.")
     if not isinstance(draws, Integral) or not 1 <= draws <= MAX_DRAWS:
         raise InputError(f"`draws` is {draws!r}, but must be a whole number from 1 to {MAX_DRAWS:,}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"`seed` is {seed!r}, but must be a whole number from 0.")
     if not 0 < level < 1:
         raise InputError(f"`level` is {level}, but must lie between 0 and 1.")
     if not fit.model.split.feasible:
@@ -54,7 +56,7 @@ def wild_bootstrap(
             "The bootstrap has the same limit on fixed effects as exact leverage, and this fit is past it. Use its "
             "CR1 interval, or drop a fixed effect."
         )
-    value, rows = fit.linear_form({term: 1.0} if isinstance(term, str) else term)
+    value, rows = fit.linear_form(term)
     scores = cluster_dots(rows, fit.model.residuals, fit.model.starts)
     unit = float(np.linalg.norm(scores))
     if not unit:

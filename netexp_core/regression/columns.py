@@ -84,7 +84,7 @@ def _array(column: Any) -> Array:
 def _variable(column: Any, name: str) -> Floats | Encoded:
     array = _array(column)
     if isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum):
-        found = encode(array)
+        found = _categories(array)
         if isinstance(column.dtype, nw.Enum):
             declared = column.dtype.categories
         elif column.implementation.is_pandas():
@@ -95,8 +95,16 @@ def _variable(column: Any, name: str) -> Floats | Encoded:
         order = order[order != MISSING]
         return Encoded(np.append(np.argsort(order), MISSING)[found.codes], found.levels[order])
     if array.dtype.kind in "SUT" or (array.dtype.kind == "O" and any(map(_is_text, array))):
-        return encode(array)
+        return _categories(array)
     return as_numbers(array, name)
+
+
+def _categories(array: Array) -> Encoded:
+    """Each level keeps one of its original values, so that a formula can compare the column with 7 or with "7"."""
+    codes, levels = encode(array)
+    example = np.empty(len(levels) + 1, dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    return Encoded(codes, array[example[:-1]].astype(object))
 
 
 def _is_text(value: object) -> bool:

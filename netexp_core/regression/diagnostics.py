@@ -61,7 +61,7 @@ def intraclass_correlation(values: Floats, clusters: Ints) -> float:
     return float((between - within) / (between + (typical - 1) * within))
 
 
-def diagnose(fit: Fit, term: str | Contrast, *, influential: int = 5) -> Diagnostics:
+def diagnose(fit: Fit, term: Contrast, *, influential: int = 5) -> Diagnostics:
     """Describe the clustering of a fit, as it bears on one term or contrast.
 
     With the residuals' intraclass correlation r cut at zero, the design effect is Kish's 1 + (m - 1) r, for the size m
@@ -71,9 +71,8 @@ def diagnose(fit: Fit, term: str | Contrast, *, influential: int = 5) -> Diagnos
     """
     if fit.clusters is None:
         raise InputError("The diagnostics describe the fit's clusters, and this fit has none. Give `cluster`.")
-    model, contrast = fit.model, {term: 1.0} if isinstance(term, str) else term
-    clustered = fit.contrast(contrast)
-    value, rows = fit.linear_form(contrast)
+    model, clustered = fit.model, fit.contrast(term)
+    value, rows = fit.linear_form(term)
     correlation = intraclass_correlation(fit.residuals, model.membership[model.place])
     shared, sizes = max(correlation, 0.0), np.diff(model.starts)
     design_effect = float(1 + (sizes @ sizes / fit.rows - 1) * shared)

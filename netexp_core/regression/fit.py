@@ -15,7 +15,7 @@ from .projection import Projection, project
 from .sandwich import CLUSTERED, NEEDS_LEVERAGE, UNCLUSTERED, classical_se, sandwich, sole_support
 from .satterthwaite import satterthwaite, wishart_df
 
-Contrast = Mapping[str, float]
+Contrast = str | Mapping[str, float]  # a term, or a weight for each of several
 PRINTED_TERMS = 40
 
 
@@ -75,7 +75,7 @@ class Fit:
         return self.model.parameters
 
     def __getitem__(self, name: str) -> Estimate:
-        return self.contrast({name: 1.0})
+        return self.contrast(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -102,11 +102,11 @@ class Fit:
         method = method or f"least squares, {self.vcov} errors"
         return Estimate.from_se(value, se, df, estimand=estimand, method=method, level=level, influence=influence)
 
-    def joint_test(self, contrasts: Sequence[str | Contrast]) -> JointTest:
+    def joint_test(self, contrasts: Sequence[Contrast]) -> JointTest:
         """Test that all these terms or contrasts are zero: Hotelling's approximation under CR2, otherwise Wald's F."""
         if isinstance(contrasts, (str, Mapping)) or not len(contrasts):
             raise InputError('A joint test takes a list of terms or contrasts, such as ["a", {"b": 1, "c": -1}].')
-        forms = [self.linear_form({item: 1.0} if isinstance(item, str) else item) for item in contrasts]
+        forms = [self.linear_form(item) for item in contrasts]
         count, rows = len(forms), np.array([form[1] for form in forms])
         # Orthonormal contrasts test the same hypothesis, and keep the matrices below well scaled.
         lengths = np.linalg.norm(rows, axis=1)
@@ -130,9 +130,9 @@ class Fit:
         statistic = float(scale * values @ np.linalg.solve(covariance, values) / count)
         return JointTest(statistic, count, df, float(special.fdtrc(count, df, statistic)), method)
 
-    def linear_form(self, weights: Contrast) -> tuple[float, Floats]:
+    def linear_form(self, term: Contrast) -> tuple[float, Floats]:
         """A contrast's value and its weight on each row of `model`. One that rests on a single cluster is refused."""
-        vector = np.zeros(len(self.names))
+        weights, vector = _weights(term), np.zeros(len(self.names))
         for name, weight in weights.items():
             if name in self.dropped:
                 raise EstimationError(f"{name!r} has no coefficient, because the other columns determine it.")
@@ -154,8 +154,8 @@ class Fit:
         return float(vector @ self.coefficients), rows
 
     @staticmethod
-    def describe(term: str | Contrast) -> str:
-        weights = {term: 1.0} if isinstance(term, str) else term
+    def describe(term: Contrast) -> str:
+        weights = _weights(term)
         if list(weights.values()) == [1]:
             return f"coefficient of {next(iter(weights))}"
         return " + ".join(f"{weight:g} * {name}" for name, weight in weights.items())
@@ -249,6 +249,10 @@ def fit_arrays(
     if vcov in NEEDS_LEVERAGE:
         (model.cr2_split if vcov == "CR2" else model.split).require_feasible()
     return Fit(model, kept, dropped, vcov)
+
+
+def _weights(term: Contrast) -> Mapping[str, float]:
+    return term if isinstance(term, Mapping) else {str(term): 1.0}
 
 
 def _choose_vcov(vcov: str | None, *, clustered: bool) -> str:

@@ -14,9 +14,9 @@ from formulaic.errors import FormulaicError
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.code import sanitize_variable_names
 
-from ..arrays import Floats, Ints
-from ..errors import EstimationError, InputError
-from ..labels import Encoded, as_text, encode
+from ..arrays import Array, Floats, Ints
+from ..errors import EstimationError, InputError, listing
+from ..labels import MISSING, Encoded, encode, positions
 from .columns import Sample, numbers, read_sample, table_columns
 
 MAX_COLUMNS = 2_000
@@ -96,10 +96,8 @@ def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
         return Matrix(values, ["Intercept" if label == "1" else label for label in labels], labels)
     frame = pd.DataFrame({name: _for_pandas(values) for name, values in sample.values.items()}, copy=False)
     try:
-        with np.errstate(all="ignore"):  # the fit names any column that is not finite
-            matrix = terms.get_model_matrix(
-                frame, context={}, materializer="pandas", output="numpy", na_action="ignore"
-            )
+        with np.errstate(all="ignore"):  # a column that is not finite is refused by name
+            matrix = terms.get_model_matrix(frame, context={}, materializer="pandas", output="numpy", na_action="raise")
         values = np.asarray(matrix, dtype=float)
     except (FormulaicError, ValueError, TypeError) as error:
         raise InputError(
@@ -107,6 +105,9 @@ def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
             "add anything else to the table as a column."
         ) from None
     spec = matrix.model_spec
+    for expression, (_, state) in spec.encoder_state.items():
+        if "categories" in state:
+            _check_levels(expression, state["categories"], sample)
     sources = [label for label, term in zip(labels, terms, strict=True) for _ in spec.term_indices[term]]
     names = [re.sub(r"(?<=[0-9])\.0\]", "]", name) for name in spec.column_names]  # the level 7.0 is 7
     return Matrix(values, names, sources)
@@ -114,12 +115,12 @@ def _matrix(terms: SimpleFormula, sample: Sample) -> Matrix:
 
 def _for_pandas(values: Floats | Encoded) -> Any:
     if isinstance(values, Encoded):
-        return pd.Categorical.from_codes(values.codes, as_text(values.levels))
+        return pd.Categorical.from_codes(values.codes, values.levels)
     return values
 
 
 def _refuse_oversized(terms: SimpleFormula, sample: Sample, rows: int) -> None:
-    widths = {str(term): math.prod(_width(factor, sample) for factor in term.factors) for term in terms}
+    widths = {str(term): math.prod(len(_levels(f.expr, sample)) or 1 for f in term.factors) for term in terms}
     total = sum(widths.values())
     if total > MAX_COLUMNS or total * rows > MAX_CELLS:
         raise InputError(
@@ -129,14 +130,25 @@ def _refuse_oversized(terms: SimpleFormula, sample: Sample, rows: int) -> None:
         )
 
 
-def _width(factor: Any, sample: Sample) -> int:
-    values = sample.values.get(factor.expr)
-    if factor.expr.startswith("C("):
-        inside = factor.expr[2:-1].split(",")[0].strip("`")
-        values = sample.values.get(inside)
-        if isinstance(values, np.ndarray):
-            return len(encode(pd.unique(values)).levels)
-    return len(values.levels) if isinstance(values, Encoded) else 1
+def _levels(expression: str, sample: Sample) -> Array:
+    """The distinct values of a categorical column, bare or inside C(); empty for any other factor."""
+    declared = expression.startswith("C(")
+    values = sample.values.get(expression[2:-1].split(",")[0].strip("`") if declared else expression)
+    if isinstance(values, Encoded):
+        return values.levels
+    return encode(pd.unique(values)).levels if declared and values is not None else np.empty(0)
+
+
+def _check_levels(expression: str, categories: list[Any], sample: Sample) -> None:
+    """Formulaic would drop a factor of one level, and count a level that `levels=` omits as the reference."""
+    if len(categories) < 2:
+        raise EstimationError(
+            f"{expression!r} is {listing(categories)} in every row used, so there is nothing to compare. Remove it "
+            "from the model."
+        )
+    present = _levels(expression, sample)
+    if len(omitted := present[positions(present, encode(categories).levels) == MISSING]):
+        raise InputError(f"{expression!r} omits the levels {listing(omitted)}. List them, or leave out their rows.")
 
 
 def _crossed(factors: list[Encoded]) -> Ints:

@@ -11,6 +11,8 @@ from ..arrays import Floats, Ints
 GRAM_TOLERANCE = 1e-10
 # The largest variance inflation at which a Gram matrix alone still gives twelve digits.
 WELL_CONDITIONED = 1e3
+# Products this small stay in the cache and on one thread; waking others costs more than it saves on a busy machine.
+BATCH_PRODUCTS = 2**17
 
 
 class GramFactor(NamedTuple):
@@ -57,7 +59,7 @@ class Basis(NamedTuple):
 
 
 def orthonormalise(x: Floats, gram: Floats, floor: Floats) -> Basis:
-    """An orthonormal basis for the (n, k) matrix `x`, whose Gram matrix is given.
+    """An orthonormal basis for the (n, k) matrix `x`, which is overwritten, given its Gram matrix.
 
     Column j is left out when the part of it that earlier columns do not span is no longer than `floor[j]`.
     """
@@ -65,13 +67,20 @@ def orthonormalise(x: Floats, gram: Floats, floor: Floats) -> Basis:
     if len(factor.kept) == len(gram) and (np.diag(factor.cholesky) > floor).all():
         whitener = factor.whitener
         if ((whitener**2).sum(axis=1) * np.diag(gram) < WELL_CONDITIONED).all():
-            return Basis(factor.kept, x @ whitener, whitener)
+            return Basis(factor.kept, _multiply_in_place(x, whitener), whitener)
     triangle = _triangle(x)
     kept = _independent(triangle, floor)
     rough = GramFactor(kept, _triangle(triangle[:, kept]).T).whitener
     columns = x[:, kept] @ rough
     polish = factor_gram(columns.T @ columns).whitener
-    return Basis(kept, columns @ polish, rough @ polish)
+    return Basis(kept, _multiply_in_place(columns, polish), rough @ polish)
+
+
+def _multiply_in_place(x: Floats, square: Floats) -> Floats:
+    x, size = np.ascontiguousarray(x), max(BATCH_PRODUCTS // (square.size + 1), 128)
+    for start in range(0, len(x), size):
+        x[start : start + size] = x[start : start + size] @ square
+    return x
 
 
 def _triangle(x: Floats) -> Floats:

@@ -85,6 +85,7 @@ class Projection:
         return self.parameters - max(rank_bound(inside) - 1, 0)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # values that are not finite are refused by name below
 def project(
     x: Floats, y: Floats, names: Sequence[str], clusters: Ints | None, weights: Floats | None, factors: Sequence[Ints]
 ) -> Projection:
@@ -108,8 +109,7 @@ def project(
         columns *= root[:, None]
         outcome *= root
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        gram, total = columns.T @ columns, float(outcome @ outcome)
+    gram, total = columns.T @ columns, float(outcome @ outcome)
     squares = np.diag(gram)
     if not np.isfinite(squares).all() or not np.isfinite(total):
         faulty = [name for name, square in zip(names, squares, strict=True) if not np.isfinite(square)]

@@ -46,7 +46,9 @@ def lin(
         raise InputError(f"The formula has no term {treatment!r}. {suggestion(treatment, dict.fromkeys(terms[1:]))}")
     arms = [j for j, term in enumerate(terms) if term == treatment]
     others = [j for j, term in enumerate(terms) if term not in ("1", treatment)]
-    centred = values[:, others] - np.average(values[:, others], axis=0, weights=model.sample.weights)
+    if any(treatment in terms[j].split(":") for j in others):
+        raise InputError(f"Lin's adjustment adds the interactions with {treatment!r} itself. Join the terms with +.")
+    centred = values[:, others] - np.average(values, axis=0, weights=model.sample.weights)[others]
     columns = np.column_stack([values[:, [0, *arms]], centred, *(values[:, [arm]] * centred for arm in arms)])
     labels = [names[j] for j in [0, *arms, *others]] + [f"{names[arm]}:{names[j]}" for arm in arms for j in others]
     title = f"{formula}, with the covariates centred and interacted with {treatment}"

@@ -89,7 +89,7 @@ def _inner(first: _Covariance, second: _Covariance) -> float:
     light = np.abs(shared) <= SWAMPING * (np.abs(first.diagonal) @ np.abs(second.diagonal))
     factors = [first.left, first.right, second.left, second.right]
     if not light.all():
-        for g in np.flatnonzero(~light):
+        for g in np.flatnonzero(~light).tolist():
             row = _against(first.left, g, first.right) * _against(second.left, g, second.right)
             column = _against(first.right, g, first.left) * _against(second.right, g, second.left)
             total += np.delete(row, g).sum() + column[light].sum()

@@ -58,6 +58,7 @@ def test_few_clusters_get_webb_weights_because_signs_alone_reject_nothing():
         ("village", "I(village == 2)", {}, "single cluster"),
         ("village", "dose", {"draws": 0}, "`draws`"),
         ("village", "dose", {"weights": "normal"}, "`weights`"),
+        ("village", "dose", {"seed": -1}, "`seed`"),
         ("village", "dose", {"level": 95}, "`level`"),
     ],
 )

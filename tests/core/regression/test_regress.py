@@ -39,6 +39,19 @@ def test_declared_categories_keep_their_reference_level():
         assert fit["arm[T.new]"].value == pytest.approx(difference)
 
 
+def test_a_formula_compares_categories_with_their_own_values():
+    frame = pd.DataFrame(TABLE).assign(number=pd.Categorical(TABLE["year"]), text=TABLE["year"].astype(str))
+    plain = ne.regress(frame, "y ~ I(year == 2)").coefficients
+    for term in ("I(number == 2)", "I(text == '2')"):
+        assert ne.regress(frame, f"y ~ {term}").coefficients == pytest.approx(plain)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_omitted_level_is_not_taken_for_the_reference():
+    with pytest.raises(ne.InputError, match="omits the levels 'other'"):
+        ne.regress(TABLE, "y ~ C(arm, levels=['old', 'new'])")
+
+
 def test_whole_numbers_name_their_dummies_and_absorbing_them_changes_nothing():
     written = ne.regress(TABLE, "y ~ dose + C(year) * C(district)", cluster="village")
     absorbed = ne.regress(TABLE, "y ~ dose | year:district", cluster="village")["dose"]
@@ -89,8 +102,11 @@ def test_the_fit_prints_a_row_a_term_and_escapes_its_html():
         ("y ~ dose + age + I(dose - age)", {}, r"Collinear columns: 'I\(dose - age\)'"),
         ("y ~ 1 | village", {}, "no term besides"),
         ("y ~ dose | row", {}, "as many parameters"),
-        ("y ~ log(dose)", {}, r"values in 'log\(dose\)'"),
-        ("log(dose) ~ age", {}, "values in the outcome"),
+        ("y ~ log(dose)", {}, r"log\(dose\)` contains null"),
+        ("y ~ log(treated)", {}, r"values in 'log\(treated\)'"),
+        ("log(treated) ~ age", {}, "values in the outcome"),
+        ("y ~ C(np.where(job > 30, np.nan, year))", {}, "contains null"),
+        ("y ~ dose + C(same)", {}, "nothing to compare"),
         ("y ~ blank", {}, "missing in 'blank'"),
         ("y ~ short", {}, "has 2 values"),
         ("y ~ C(row):C(job)", {}, "limit"),
@@ -135,7 +151,12 @@ def test_lin_is_the_difference_between_each_arms_own_predictions(weights):
 
 @pytest.mark.parametrize(
     ("formula", "message"),
-    [("y ~ age", "no term 'treated'"), ("y ~ treated | year", "absorbs nothing"), ("y ~ 0 + treated", "intercept")],
+    [
+        ("y ~ age", "no term 'treated'"),
+        ("y ~ treated | year", "absorbs nothing"),
+        ("y ~ 0 + treated", "intercept"),
+        ("y ~ treated * age", "interactions"),
+    ],
 )
 def test_lin_refuses_other_models(formula, message):
     with pytest.raises(ne.InputError, match=message):
