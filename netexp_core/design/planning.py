@@ -46,7 +46,7 @@ def baseline_noise(network: Network, covariates: Sequence[Floats]) -> NoiseModel
 def with_estimator(design: Design, options: AnalysisOptions, covariates: Sequence[Floats] = ()) -> Design:
     """The design with its primary estimator fixed: the one asked for, or else the one with the lower expected error."""
     plan, network = design.plan.amended(**options), design.network
-    exposure_model(network, plan)  # refuses unknown layers now, and not after the experiment
+    exposure_model(design, plan)  # refuses unknown layers now, and not after the experiment
     spillover = plan.in_sds().spillover
     if options.get("estimator") or plan.estimator == "exposure" or not network.edges or spillover == 0:
         return replace(design, plan=plan)
@@ -81,7 +81,7 @@ def _squared_errors(design: Design, noise: NoiseModel, spillover: float, seed: i
     spreads = [term.at_most / 2 if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
 
     def sampling(on_units: Floats, on_terms: Floats) -> float:
-        shares = np.maximum(regressors.influence(on_terms, on_units[:, None])[1][:, 0], 0)
+        shares = regressors.influence(on_terms, on_units[:, None])[1][:, 0]
         df = max(degrees_of_freedom(design.coins, shares) / 2, 1.0)
         variance = on_units @ noise.covariance(peers, on_units)
         return float(variance * (special.stdtrit(df, 0.975) / special.ndtri(0.975)) ** 2)

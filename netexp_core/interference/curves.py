@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..assignment import Design
 
-Shape = Literal["bend", "s-curve", "own by share", "own by bend", "step"]
+Shape = Literal["bend", "s-curve", "own by share", "own by bend", "ends", "step"]
 SHAPES: tuple[Shape, ...] = get_args(Shape)
 STEP_DRAWS, STEP_BATCH = 256, 16
 # A share that equals the threshold reaches it, however the sum of weights was rounded.
@@ -30,7 +30,8 @@ class Curve:
 def _height(mix: Floats, threshold: float, own: float, share: float) -> float:
     t, u = own - 0.5, 2 * share - 1
     smooth = (mix[0] / 2 + mix[1] * u / 2 + mix[3] * t) * (u * u - 1) + mix[2] * t * u
-    return smooth + mix[4] * (share >= threshold - ROUNDING)
+    ends = mix[4] * u * u * u * (u * u * u * u - 1) / 2
+    return smooth + ends + mix[5] * (share >= threshold - ROUNDING)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -74,6 +75,7 @@ def expected_curves(design: Design, curves: tuple[Curve, ...], threshold: float,
         "s-curve": lambda: (u * (bend + 2 * second) + third) / 2,
         "own by share": lambda: t * u + joint,
         "own by bend": lambda: t * bend + 2 * u * joint + joint_second,
+        "ends": lambda: 0.0,  # by symmetry: it is used only where two arms have even chances
         "step": lambda: _step_chance(design, threshold, arm),
     }
     return [means[curve.name]() * design.network.neighbours.connected for curve in curves]

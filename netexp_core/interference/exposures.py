@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..assignment import Design
 from ..design.plan import Plan
 from ..errors import InputError
 from ..neighbours import Neighbours
@@ -16,7 +17,9 @@ from .terms import Term
 OWN, NEAR, SECOND = (1.0,), (0.0, 1.0), (0.0, 0.0, 1.0)
 # Spillover that arrives from two to four steps away, in place of from one.
 FURTHER = (0.0, -1.0, 0.5, 0.25, 0.25)
-FURTHER_AT_MOST = 0.5
+FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.5
+CURVES = (Curve("bend", 0.5), Curve("s-curve", 0.55), Curve("own by share", 0.3), Curve("own by bend", 0.15))
+ENDS = Curve("ends", 0.45)
 CONTAGION_ERROR = 1e-6
 
 
@@ -34,8 +37,9 @@ class ExposureModel:
         return (*self.terms, *self.curves)
 
 
-def exposure_model(network: Network, plan: Plan) -> ExposureModel:
+def exposure_model(design: Design, plan: Plan) -> ExposureModel:
     """The model that the plan names, with a spillover term for each of its layers."""
+    network = design.network
     if plan.exposure == "contagion":
         return contagion_model(network, plan, 0.0)
     if plan.exposure == "threshold":
@@ -49,8 +53,8 @@ def exposure_model(network: Network, plan: Plan) -> ExposureModel:
         description += ", by layer"
     if plan.exposure != "auto":
         return ExposureModel(description, tuple(terms))
+    curves = (*CURVES, ENDS) if (design.coins.shares == 0.5).all() else CURVES
     layers = {} if plan.layers else {name: network.layer(name).neighbours for name in network.layers}
-    curves = (Curve("bend", 0.5), Curve("s-curve", 0.4), Curve("own by share", 0.3), Curve("own by bend", 0.15))
     return ExposureModel(description, (*terms, *_departures(network.neighbours), *_layer_departures(layers)), curves)
 
 
@@ -90,7 +94,7 @@ def _departures(peers: Neighbours) -> list[Term]:
     log_degree = centred(np.log1p(peers.degree), peers)
     relative_degree = centred(peers.strength, peers) * peers.connected.sum() / max(peers.strength.sum(), 1e-300)
     return [
-        Term("spillover from further away", peers, FURTHER, doubt=0.15, at_most=FURTHER_AT_MOST),
+        Term("spillover from further away", peers, FURTHER, doubt=FURTHER_DOUBT, at_most=FURTHER_AT_MOST),
         Term("spillover by log degree", peers, NEAR, log_degree, doubt=0.35),
         Term("spillover by degree", peers, NEAR, relative_degree, doubt=0.15),
         Term("own treatment by log degree", peers, OWN, log_degree, doubt=0.2, scale="direct"),

@@ -71,7 +71,7 @@ class Analysis:
     def response_fit(self) -> ResponseFit:
         if self.plan.exposure == "contagion":
             return _fit_contagion(self.sample, self.plan)
-        return fit_response(self.sample, exposure_model(self.design.network, self.plan), self.plan)
+        return fit_response(self.sample, exposure_model(self.design, self.plan), self.plan)
 
     @property
     def corrects_for_spillover(self) -> bool:

@@ -61,10 +61,12 @@ class ResponseFit:
             )
         on_units = weights @ self.instruments
         both = self.regressors.influence(weights[first:], np.column_stack([self.residuals, on_units]))
-        influence, expected = both[0][:, 0], np.maximum(both[1][:, 1], 0)
+        influence, expected = both[0][:, 0], both[1][:, 1]
         df = degrees_of_freedom(self.regressors.assignment.design.coins, expected)
         kept = 1.0 if df > MANY_COINS else self._kept_share(weights, expected.sum())
-        influence = influence * self.unit / np.sqrt(kept)
+        # Flipping one coin at a time counts a curve's joint dependence on several coins once for each of them.
+        counted = max(expected.sum() / (weights @ self.gram @ weights), 1.0)
+        influence = influence * self.unit / np.sqrt(kept * counted)
         se = float(np.linalg.norm(influence))
         lean, unsure = self._allowance(missed)
         return Estimate.from_se(
@@ -191,6 +193,7 @@ def _spreads(
 
 def degrees_of_freedom(coins: Coins, expected: Floats) -> float:
     """Satterthwaite's, from each coin's expected share of the variance. Coins of one block are compared in pairs."""
+    expected = np.maximum(expected, 0)
     squares = np.bincount(coins.block, expected**2)
     crossed = (np.bincount(coins.block, expected) ** 2 - squares) / np.maximum(coins.block_sizes - 1, 1) ** 2
     return float(expected.sum() ** 2 / max((squares + crossed).sum(), 1e-300))
