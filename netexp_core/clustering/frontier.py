@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..network import Network
 from .graph import sorted_adjacency, unit_graph
 from .multilevel import Progress
-from .objective import Clustering, checked_xi, in_network_order, score, sorted_labels
+from .objective import Clustering, checked_xi, in_network_order, score, sorted_labels, with_bias
 from .search import anneal, cycles_for, part, search
 
 
@@ -38,7 +38,8 @@ def frontier(
     targets = sorted({min(xi, float(network.units) ** 2) for xi in xis}, reverse=True)
     searched = 0.95 if supplied is None else 0.95 - 0.45 / len(targets)
     answers = search(graph, targets, rng, part(report, 0, searched))
-    found = [score(adjacency, labels, 0.0) for labels in [graph.components(), graph.singletons(), *answers]]
+    found = [with_bias(graph.components(), 0.0, 0.0), with_bias(graph.singletons(), (network.degree > 0).mean(), 0.0)]
+    found += [score(adjacency, labels, 0.0) for labels in answers]
     if supplied is not None:
         given = score(adjacency, supplied, 0.0)
         nearest = max(targets, key=partial(_closeness, given, found))

@@ -43,7 +43,9 @@ class Graph(NamedTuple):
         return self.cut(labels) ** 2 + xi * float((np.bincount(labels, self.sizes) ** 2).sum())
 
     def components(self) -> Ints:
-        return kernels.components(self.starts, self.neighbours)
+        labels = self.singletons()
+        kernels.join_components(self.starts, self.neighbours, labels)
+        return labels
 
 
 def sorted_adjacency(network: Network) -> sp.csr_array:
@@ -64,7 +66,7 @@ def structure(matrix: sp.csr_array) -> tuple[Ints, Ints]:
 
 
 def unit_graph(adjacency: sp.csr_array, directed: bool) -> Graph:
-    """The graph with one node a unit. Its neighbours are sorted."""
+    """The graph with one node a unit."""
     starts, neighbours = structure(adjacency)
     weights, sizes = np.empty(len(neighbours), dtype=np.float32), np.ones(adjacency.shape[0], dtype=np.uint32)
     if adjacency.dtype == bool and not directed:
@@ -81,7 +83,7 @@ def contract(graph: Graph, groups: Ints, count: int) -> Graph:
     room = min(len(graph.neighbours), count * count) + 1  # pages that are never written take no memory
     starts = np.zeros(count + 1, dtype=np.int64)
     neighbours, weights = np.empty(room, dtype=np.uint32), np.empty(room, dtype=np.float32)
-    members, bounds = kernels.list_members(groups, count)
+    members, bounds = kernels.list_members(groups, count, graph.singletons())
     kernels.merge_ties(*graph[:3], groups, members, bounds, np.zeros(count), starts, neighbours, weights)
     sizes = np.bincount(groups, graph.sizes).astype(np.uint32)
     return Graph(starts, neighbours[: starts[-1]], weights[: starts[-1]], sizes)

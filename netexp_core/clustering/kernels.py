@@ -5,12 +5,35 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from .prefetch import prefetch
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 index = np.uint64
 ONE = index(1)
+AHEAD = index(64)
+inlined = njit(inline="always")
+
+
+@inlined
+def _fetch_ahead(values: Array, neighbours: Ints, tie: Any) -> None:
+    """Start to load the value of a neighbour that a pass through every tie will soon reach."""
+    prefetch(values, neighbours[min(tie + AHEAD, index(len(neighbours) - 1))])
+
+
+@inlined
+def fetch_rows(
+    starts: Ints, neighbours: Ints, weights: Floats, values: Array, queue: Ints, turn: int, length: int
+) -> None:
+    """Start to load, for the next nodes in a queue, each link of the chain that leads to their neighbours' values."""
+    prefetch(starts, queue[index(min(turn + 12, length - 1))])
+    row = index(starts[queue[index(min(turn + 7, length - 1))]])
+    for line in (index(0), index(16)):
+        prefetch(neighbours, row + line)
+        prefetch(weights, row + line)
+    node = queue[index(min(turn + 3, length - 1))]
+    for tie in range(index(starts[node]), index(starts[node + ONE])):
+        prefetch(values, neighbours[tie])
 
 
 @kernel
@@ -25,11 +48,13 @@ def outside_shares(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints
             largest, total = _row_scale(weights, first, last)
             outside = 0.0
             for tie in range(first, last):
+                _fetch_ahead(labels, neighbours, tie)
                 outside += weights[tie] / largest * (labels[neighbours[tie]] != labels[unit])
             shares[unit] = outside / total
         else:
             count = 0
             for tie in range(first, last):
+                _fetch_ahead(labels, neighbours, tie)
                 count += labels[neighbours[tie]] != labels[unit]
             shares[unit] = count / (last - first)
     return shares
@@ -75,30 +100,28 @@ def tie_weights(starts: Ints, neighbours: Ints, share: Floats, weights: Floats) 
     """Fill in each tie's weight: the sum of its two ends' `share`."""
     for node in range(len(share)):
         for tie in range(index(starts[node]), index(starts[node + 1])):
+            _fetch_ahead(share, neighbours, tie)
             weights[tie] = share[node] + share[neighbours[tie]]
 
 
 @kernel
-def components(starts: Ints, neighbours: Ints) -> Ints:
-    """The first node of each node's connected component, by union-find. Neighbours must be sorted.
-
-    SciPy's routine would copy every tie twice.
-    """
-    parent = np.empty(len(starts) - 1, np.uint32)
+def join_components(starts: Ints, neighbours: Ints, parent: Ints) -> None:
+    """Turn singletons into the connected components, by union-find. SciPy's routine would copy every tie."""
     for node in range(len(parent)):
-        root = parent[node] = np.uint32(node)
+        root = np.uint32(node)
+        while parent[root] != root:
+            root = parent[root]
         for tie in range(index(starts[node]), index(starts[node + 1])):
+            _fetch_ahead(parent, neighbours, tie)
             other = neighbours[tie]
-            if other > node:
-                break
             while parent[other] != other:
                 parent[other] = parent[parent[other]]
                 other = parent[other]
-            parent[max(root, other)] = min(root, other)
-            root = min(root, other)
+            if other != root:
+                parent[max(root, other)] = min(root, other)
+                root = min(root, other)
     for node in range(len(parent)):
         parent[node] = parent[parent[node]]
-    return parent
 
 
 @kernel
@@ -108,20 +131,32 @@ def cut_weight(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints) ->
     for node in range(len(labels)):
         own = labels[node]
         for tie in range(index(starts[node]), index(starts[node + 1])):
+            _fetch_ahead(labels, neighbours, tie)
             cut += weights[tie] * np.float32(labels[neighbours[tie]] != own)
     return cut / 2
 
 
 @kernel
-def list_members(groups: Ints, count: int) -> tuple[Ints, Ints]:
-    """The nodes in order of group, and where each group starts among them."""
+def expand_runs(runs: Ints, count: int) -> Ints:
+    """The `count` nodes in the ranges that are the rows of `runs`."""
+    nodes, place = np.empty(count, np.uint32), 0
+    for run in range(len(runs)):
+        for node in range(runs[run, 0], runs[run, 1]):
+            nodes[place] = node
+            place += 1
+    return nodes
+
+
+@kernel
+def list_members(groups: Ints, count: int, nodes: Ints) -> tuple[Ints, Ints]:
+    """Every node, by group and then in the order of `nodes`, and where each group starts among them."""
     bounds = np.zeros(count + 2, np.int64)
     for group in groups:
         bounds[group + 2] += 1
     for group in range(count):
         bounds[group + 2] += bounds[group + 1]
     members = np.empty(len(groups), np.uint32)
-    for node in range(len(groups)):
+    for node in nodes:
         members[bounds[groups[node] + 1]] = node
         bounds[groups[node] + 1] += 1
     return members, bounds[:-1]
@@ -141,20 +176,12 @@ def merge_ties(
     new_weights: Floats,
 ) -> None:
     """Write the ties between groups in CSR form, given `list_members`. `links` starts at 0, one for each group."""
-    end, final = index(0), index(len(members) - 1)
+    end = index(0)
     for group in range(len(bounds) - 1):
         begin = end
         links[group] = 1  # so that a group is never listed as its own neighbour
-        for place in range(index(bounds[group]), index(bounds[group + 1])):
-            # Members lie anywhere in memory, so each link of the chain to their neighbours is fetched ahead.
-            prefetch(starts, members[min(place + index(12), final)])
-            later = index(starts[members[min(place + index(6), final)]])
-            for line in (index(0), index(16)):
-                prefetch(neighbours, later + line)
-                prefetch(weights, later + line)
-            soon = members[min(place + index(2), final)]
-            for tie in range(index(starts[soon]), index(starts[soon + ONE])):
-                prefetch(groups, neighbours[tie])
+        for place in range(bounds[group], bounds[group + 1]):
+            fetch_rows(starts, neighbours, weights, groups, members, place, len(members))
             node = members[place]
             for tie in range(index(starts[node]), index(starts[node + ONE])):
                 other = groups[neighbours[tie]]

@@ -3,38 +3,30 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..arrays import Array, Floats, Ints
-from .kernels import ONE, index, kernel
+from .kernels import ONE, fetch_rows, index, inlined, kernel
 from .prefetch import prefetch
 
-NEAR, FAR = index(24), index(64)  # how many ties ahead to fetch a neighbour's cluster, and its label
-
-# A cluster's number of units and its weight of ties to the node in hand are read together, so they share a cache line.
+# Values that are read together share a record, and so a cache line. A tally is a cluster's weight of ties to the
+# node in hand and its number of units; a state is a node's cluster and its slack.
 TALLY = np.dtype([("link", np.float32), ("size", np.uint32)], align=True)
+STATE = np.dtype([("label", np.uint32), ("slack", np.float32)], align=True)
+CACHED_NODES = 50_000  # up to here a level stays in the cache, and fetching ahead only costs
 
 EXPONENTIAL = -np.log((np.arange(1024) + 0.5) / 1024)
 MULTIPLIER, TOP_TEN_BITS = index(6364136223846793005), index(54)  # Knuth's linear congruential generator
-TINY = 1e-30
 ROUNDING = 1e-6  # a gain below this share of a node's ties may be single-precision error
+TINY = 1e-30
 
 
-@njit(inline="always")
-def tally_links(
-    neighbours: Ints, weights: Floats, labels: Ints, first: Any, last: Any, tallies: Array, touched: Ints
-) -> Any:
-    """Add a node's ties to the links of its neighbours' clusters. List those in `touched`, and return how many."""
-    count, end = index(0), index(len(neighbours) - 1)
-    for tie in range(first, last):
-        prefetch(labels, neighbours[min(tie + FAR, end)])
-        prefetch(tallies, labels[neighbours[min(tie + NEAR, end)]])
-        label = labels[neighbours[tie]]
-        link = tallies[label]["link"]
-        touched[count] = label
-        count += index(link == 0)  # not a branch, which would be mispredicted about half the time
-        tallies[label]["link"] = link + weights[tie]
-    return count
+@inlined
+def _add_link(tallies: Array, label: Any, weight: float, touched: Ints, count: Any) -> Any:
+    """Add a tie to a cluster's link, list the cluster in `touched` if it is new, and return that list's length."""
+    link = tallies[label]["link"]
+    tallies[label]["link"] = link + weight
+    touched[count] = label
+    return count + index(link == 0)  # not a branch, which would be mispredicted about half the time
 
 
 @kernel
@@ -43,9 +35,8 @@ def move_nodes(
     neighbours: Ints,
     weights: Floats,
     sizes: Ints,
-    labels: Ints,
+    states: Array,
     tallies: Array,
-    slack: Floats,
     runs: Ints,
     xi: float,
     cut: float,
@@ -55,29 +46,41 @@ def move_nodes(
     """Move nodes to the cluster that most lowers cut^2 + xi * sum(size^2), in place, and return the new cut.
 
     There is a sweep for each temperature, through the ranges of nodes in the rows of `runs`. A move may lose as
-    much tie weight as the temperature times an exponential draw. `tallies` starts at 0 and `slack` below 0. A
-    node's slack is the weight by which its cluster beat the next best, less what its neighbours' moves may have
-    taken off since; the node is skipped while that exceeds what it may lose.
+    much tie weight as the temperature times an exponential draw. A node's slack is the weight by which its
+    cluster beat the next best, less what its neighbours' moves may have taken off since; the node is skipped
+    while that exceeds what it may lose. `tallies` starts at 0.
     """
-    n = len(labels)
+    n = len(states)
     for node in range(n):
-        tallies[labels[node]]["size"] += sizes[node]
+        tallies[states[node]["label"]]["size"] += sizes[node]
     unused, spare = np.empty(n + 1, np.uint32), 0
     for label in range(n):
         unused[spare] = label
         spare += tallies[label]["size"] == 0
-    touched = np.empty(n + 1, np.uint32)
+    touched, queue, allowances = np.empty(n + 1, np.uint32), np.empty(n, np.uint32), np.empty(n)
+    from_singletons = spare == 0  # then nearly all move in the first sweep, and waking them one by one is waste
     for sweep in range(len(temperatures)):
         temperature, moved = temperatures[sweep], False
+        everyone = sweep <= from_singletons
+        waking = from_singletons <= sweep < len(temperatures) - 1
         for run in range(len(runs)):
+            length = 0
             for node in range(runs[run, 0], runs[run, 1]):
                 draw = draw * MULTIPLIER + ONE
-                allowance = temperature * EXPONENTIAL[draw >> TOP_TEN_BITS]
-                if slack[node] >= allowance:
-                    continue
+                queue[length], allowances[length] = node, temperature * EXPONENTIAL[draw >> TOP_TEN_BITS]
+                length += everyone | (states[node]["slack"] < allowances[length])
+            for turn in range(length):
+                if n > CACHED_NODES:
+                    fetch_rows(starts, neighbours, weights, states, queue, turn, length)
+                    node = queue[min(turn + 1, length - 1)]
+                    prefetch(tallies, states[node]["label"])
+                    for tie in range(index(starts[node]), index(starts[node + ONE])):
+                        prefetch(tallies, states[neighbours[tie]]["label"])
+                node, count = queue[turn], index(0)
                 first, last = index(starts[node]), index(starts[node + ONE])
-                count = tally_links(neighbours, weights, labels, first, last, tallies, touched)
-                own, size = labels[node], sizes[node]
+                for tie in range(first, last):
+                    count = _add_link(tallies, states[neighbours[tie]]["label"], weights[tie], touched, count)
+                own, size = states[node]["label"], sizes[node]
                 inside, rest = np.float64(tallies[own]["link"]), tallies[own]["size"] - size
                 tallies[own]["link"] = 0
 
@@ -91,15 +94,13 @@ def move_nodes(
                     gain = link * (2 * loose - link) - price * tallies[label]["size"]
                     if gain > best and link > 0:
                         best, target, joined = gain, label, link
-                        prefetch(
-                            tallies, label
-                        )  # keeps this rare case a branch: as conditional moves it is twice as slow
+                        prefetch(tallies, label)  # keeps this rare case a branch, which is faster than selects
                 margin = (best - inside * (2 * loose - inside) + price * rest) / (2 * loose + TINY)
-                if not margin + allowance > ROUNDING * inside:
-                    slack[node] = max(-margin, 0.0)
+                if not margin + allowances[turn] > ROUNDING * inside:
+                    states[node]["slack"] = max(-margin, 0.0)
                     continue
 
-                if target == own:
+                if target == own:  # the node leaves to stand alone
                     spare -= 1
                     target = unused[spare]
                 elif rest == 0:
@@ -107,11 +108,13 @@ def move_nodes(
                     spare += 1
                 tallies[own]["size"] = rest
                 tallies[target]["size"] += size
-                labels[node], slack[node], cut, moved = target, margin, max(loose - joined, 0.0), True
-                if sweep + 1 < len(temperatures):
+                states[node]["label"], states[node]["slack"] = target, margin
+                cut, moved = max(loose - joined, 0.0), True
+                if waking:
                     for tie in range(first, last):
-                        label = labels[neighbours[tie]]
-                        slack[neighbours[tie]] -= weights[tie] * np.float32(1 + (label == own) - (label == target))
+                        other = states[neighbours[tie]]
+                        loss = 1 + (other["label"] == own) - (other["label"] == target)
+                        other["slack"] -= weights[tie] * np.float32(loss)
         if not moved and temperature == 0:
             break
     return cut
@@ -126,34 +129,42 @@ def gather_nodes(
     labels: Ints,
     groups: Ints,
     tallies: Array,
-    runs: Ints,
+    queue: Ints,
     resolution: float,
 ) -> None:
-    """Let each node that is still alone join the best neighbouring group in its own cluster, in place.
+    """Let each node in `queue` that is still alone join the best neighbouring group in its own cluster, in place.
 
     A group is worth the weight of the ties to it less `resolution` times the product of the two sizes. `groups`
     starts as singletons, and a group keeps the number of the node that founded it.
     """
-    for node in range(len(labels)):
+    n = len(labels)
+    for node in range(n):
         tallies[node]["size"] = sizes[node]
-    touched = np.empty(len(labels) + 1, np.uint32)
-    for run in range(len(runs)):
-        for node in range(runs[run, 0], runs[run, 1]):
-            size = sizes[node]
-            if tallies[node]["size"] > size:
-                continue
-            first, last = index(starts[node]), index(starts[node + ONE])
-            for tie in range(first, last):
-                prefetch(labels, neighbours[tie])
-            count = tally_links(neighbours, weights, groups, first, last, tallies, touched)
-            best, target = 0.0, np.uint32(node)
-            for place in range(count):
-                group = touched[place]
-                gain = tallies[group]["link"] - resolution * size * tallies[group]["size"]
-                gain *= labels[group] == labels[node]
-                tallies[group]["link"] = 0
-                if gain > best:
-                    best, target = gain, group
-            tallies[node]["size"] -= size
-            tallies[target]["size"] += size
-            groups[node] = target
+    touched = np.empty(n + 1, np.uint32)
+    for turn in range(n):
+        if n > CACHED_NODES:
+            fetch_rows(starts, neighbours, weights, labels, queue, turn, n)
+            later = queue[min(turn + 12, n - 1)]
+            prefetch(sizes, later)
+            prefetch(tallies, later)
+            prefetch(groups, later)
+        node, count = queue[turn], index(0)
+        size, own = sizes[node], labels[node]
+        if tallies[node]["size"] > size:
+            continue
+        for tie in range(index(starts[node]), index(starts[node + ONE])):
+            other = neighbours[tie]
+            # Ties that leave the cluster go to the node's own tally, by arithmetic so that there is no branch.
+            other = node + index(labels[other] == own) * (other - index(node))
+            count = _add_link(tallies, groups[other], weights[tie], touched, count)
+        tallies[node]["link"] = 0
+        best, target = 0.0, node
+        for place in range(count):
+            group = touched[place]
+            gain = tallies[group]["link"] - resolution * size * tallies[group]["size"]
+            tallies[group]["link"] = 0
+            if gain > best:
+                best, target = gain, group
+        tallies[node]["size"] -= size
+        tallies[target]["size"] += size
+        groups[node] = target

@@ -54,22 +54,25 @@ def cycle(
 def move(graph: Graph, labels: Ints, xi: float, cut: float, temperatures: Floats, rng: Generator) -> float:
     """Move single nodes between clusters, in place, and return the new cut."""
     # NumPy allocates the arrays that are read at random, because it asks for huge pages and numba does not.
-    tallies, slack = np.zeros(graph.nodes, moves.TALLY), np.full(graph.nodes, -1, np.float32)
+    states, tallies = np.zeros(graph.nodes, moves.STATE), np.zeros(graph.nodes, moves.TALLY)
+    states["label"] = labels
     draw = rng.integers(2**64, dtype=np.uint64)
-    return moves.move_nodes(*graph, labels, tallies, slack, _runs(graph, rng), xi, cut, temperatures, draw)
+    cut = moves.move_nodes(*graph, states, tallies, _runs(graph, rng), xi, cut, temperatures, draw)
+    labels[:] = states["label"]
+    return cut
 
 
 def gather(graph: Graph, labels: Ints, xi: float, cut: float, rng: Generator) -> tuple[Ints, int]:
     """Split the clusters into small connected groups, and count those.
 
-    Groups are numbered cluster by cluster, which puts neighbours near each other in the next level's memory.
+    Going cluster by cluster keeps the work in the cache, and puts neighbours side by side in the next level.
     """
     # Half the resolution that linearises the objective, so that the levels keep shrinking. The floor lets a
     # clustering that cuts nothing still be taken apart.
     resolution = xi / (2 * max(cut, 1e-3 * graph.sizes.sum()))
     groups, tallies = graph.singletons(), np.zeros(graph.nodes, moves.TALLY)
-    moves.gather_nodes(*graph, labels, groups, tallies, _runs(graph, rng), resolution)
-    order = kernels.list_members(labels, graph.nodes)[0]
+    order = kernels.list_members(labels, graph.nodes, kernels.expand_runs(_runs(graph, rng), graph.nodes))[0]
+    moves.gather_nodes(*graph, labels, groups, tallies, order, resolution)
     groups[order], count = kernels.renumber(groups[order])
     return groups, count
 

@@ -45,9 +45,14 @@ def score_clusters(network: Network, labels: Any, xi: float) -> Clustering:
 
 def score(adjacency: sp.csr_array, labels: Ints, xi: float) -> Clustering:
     """Score the search's kind of labels, in the order of the matrix."""
-    labels = renumber(labels)[0]
     weights = np.empty(0) if adjacency.dtype == bool else adjacency.data
-    bias, sizes = outside_shares(*structure(adjacency), weights, labels).mean(), np.bincount(labels)
+    return with_bias(labels, outside_shares(*structure(adjacency), weights, labels).mean(), xi)
+
+
+def with_bias(labels: Ints, bias: float, xi: float) -> Clustering:
+    """Finish the score of labels whose bias is known."""
+    labels = renumber(labels)[0]
+    sizes = np.bincount(labels)
     return Clustering(labels.view(np.int32), float(bias), int((sizes * sizes).sum()) / len(labels) ** 2, xi)
 
 
