@@ -91,12 +91,14 @@ def warm_starts(networks):
 
 
 def shapes(edges=1_000_000):
-    count = np.arange(edges)
+    count, shuffled = np.arange(edges), np.random.default_rng(0).permutation(2 * edges)
     networks = {
         "social": social_network(round(edges / EDGES_PER_UNIT)),
         "star": ne.Network.from_edges(np.zeros_like(count), count + 1),
         "path": ne.Network.from_edges(count, count + 1),
         "pairs": ne.Network.from_edges(2 * count, 2 * count + 1),
+        "path, ids shuffled": ne.Network.from_edges(shuffled[count], shuffled[count + 1]),
+        "pairs, ids shuffled": ne.Network.from_edges(shuffled[:edges], shuffled[edges:]),
     }
     print(f"{'shape':<24}" + "".join(f"{f'ns an edge, xi={xi:g}':>22}" for xi in XIS))
     for name, network in networks.items():

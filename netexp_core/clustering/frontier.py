@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..network import Network
 from .graph import sorted_adjacency, unit_graph
 from .multilevel import Progress
 from .objective import Clustering, checked_xi, in_network_order, score, sorted_labels, with_bias
-from .search import anneal, cycles_for, part, search
+from .search import part, search
 
 
 def frontier(
@@ -36,16 +35,11 @@ def frontier(
 
     # Past n^2 no merge can pay for itself, so nothing is lost by a ceiling that keeps the gains finite.
     targets = sorted({min(xi, float(network.units) ** 2) for xi in xis}, reverse=True)
-    searched = 0.95 if supplied is None else 0.95 - 0.45 / len(targets)
-    answers = search(graph, targets, rng, part(report, 0, searched))
+    answers = search(graph, targets, supplied, rng, part(report, 0, 0.95))
+    if supplied is not None:
+        answers.append(supplied)
     found = [with_bias(graph.components(), 0.0, 0.0), with_bias(graph.singletons(), (network.degree > 0).mean(), 0.0)]
     found += [score(adjacency, labels, 0.0) for labels in answers]
-    if supplied is not None:
-        given = score(adjacency, supplied, 0.0)
-        nearest = max(targets, key=partial(_closeness, given, found))
-        cycles, rest = cycles_for(graph, len(targets)), part(report, searched, 0.95)
-        polished = anneal(graph, supplied, nearest, cycles, rng, rest, settled=len(targets) > 1)
-        found += [given, score(adjacency, polished, 0.0)]
     points = [in_network_order(network, _best(found, xi)) for xi in xis]
     report(1.0)
     return points
@@ -53,9 +47,3 @@ def frontier(
 
 def _best(found: list[Clustering], xi: float) -> Clustering:
     return min((replace(one, xi=xi) for one in found), key=lambda one: (one.objective, one.variance))
-
-
-def _closeness(given: Clustering, found: list[Clustering], xi: float) -> float:
-    """The best objective found, as a multiple of the given clustering's."""
-    objective = replace(given, xi=xi).objective
-    return _best(found, xi).objective / objective if objective else 1.0

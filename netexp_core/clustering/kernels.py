@@ -22,16 +22,22 @@ def _fetch_ahead(values: Array, neighbours: Ints, tie: Any) -> None:
 
 
 @inlined
+def fetch_lead(starts: Ints) -> int:
+    """How many nodes it takes to fill a wait for memory: more, the fewer ties they have."""
+    return 1 + 12 * len(starts) // (starts[-1] + len(starts))
+
+
+@inlined
 def fetch_rows(
-    starts: Ints, neighbours: Ints, weights: Floats, values: Array, queue: Ints, turn: int, length: int
+    starts: Ints, neighbours: Ints, weights: Floats, values: Array, queue: Ints, turn: int, length: int, lead: int
 ) -> None:
     """Start to load, for the next nodes in a queue, each link of the chain that leads to their neighbours' values."""
-    prefetch(starts, queue[index(min(turn + 12, length - 1))])
-    row = index(starts[queue[index(min(turn + 7, length - 1))]])
+    prefetch(starts, queue[index(min(turn + 12 * lead, length - 1))])
+    row = index(starts[queue[index(min(turn + 7 * lead, length - 1))]])
     for line in (index(0), index(16)):
         prefetch(neighbours, row + line)
         prefetch(weights, row + line)
-    node = queue[index(min(turn + 3, length - 1))]
+    node = queue[index(min(turn + 3 * lead, length - 1))]
     for tie in range(index(starts[node]), index(starts[node + ONE])):
         prefetch(values, neighbours[tie])
 
@@ -176,12 +182,12 @@ def merge_ties(
     new_weights: Floats,
 ) -> None:
     """Write the ties between groups in CSR form, given `list_members`. `links` starts at 0, one for each group."""
-    end = index(0)
+    end, lead = index(0), fetch_lead(starts)
     for group in range(len(bounds) - 1):
         begin = end
         links[group] = 1  # so that a group is never listed as its own neighbour
         for place in range(bounds[group], bounds[group + 1]):
-            fetch_rows(starts, neighbours, weights, groups, members, place, len(members))
+            fetch_rows(starts, neighbours, weights, groups, members, place, len(members), lead)
             node = members[place]
             for tie in range(index(starts[node]), index(starts[node + ONE])):
                 other = groups[neighbours[tie]]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from .kernels import ONE, fetch_rows, index, inlined, kernel
+from .kernels import ONE, fetch_lead, fetch_rows, index, inlined, kernel
 from .prefetch import prefetch
 
 # Values that are read together share a record, and so a cache line. A tally is a cluster's weight of ties to the
@@ -50,7 +50,7 @@ def move_nodes(
     cluster beat the next best, less what its neighbours' moves may have taken off since; the node is skipped
     while that exceeds what it may lose. `tallies` starts at 0.
     """
-    n = len(states)
+    n, lead = len(states), fetch_lead(starts)
     for node in range(n):
         tallies[states[node]["label"]]["size"] += sizes[node]
     unused, spare = np.empty(n + 1, np.uint32), 0
@@ -71,8 +71,8 @@ def move_nodes(
                 length += everyone | (states[node]["slack"] < allowances[length])
             for turn in range(length):
                 if n > CACHED_NODES:
-                    fetch_rows(starts, neighbours, weights, states, queue, turn, length)
-                    node = queue[min(turn + 1, length - 1)]
+                    fetch_rows(starts, neighbours, weights, states, queue, turn, length, lead)
+                    node = queue[min(turn + lead, length - 1)]
                     prefetch(tallies, states[node]["label"])
                     for tie in range(index(starts[node]), index(starts[node + ONE])):
                         prefetch(tallies, states[neighbours[tie]]["label"])
@@ -137,14 +137,14 @@ def gather_nodes(
     A group is worth the weight of the ties to it less `resolution` times the product of the two sizes. `groups`
     starts as singletons, and a group keeps the number of the node that founded it.
     """
-    n = len(labels)
+    n, lead = len(labels), fetch_lead(starts)
     for node in range(n):
         tallies[node]["size"] = sizes[node]
     touched = np.empty(n + 1, np.uint32)
     for turn in range(n):
         if n > CACHED_NODES:
-            fetch_rows(starts, neighbours, weights, labels, queue, turn, n)
-            later = queue[min(turn + 12, n - 1)]
+            fetch_rows(starts, neighbours, weights, labels, queue, turn, n, lead)
+            later = queue[min(turn + 12 * lead, n - 1)]
             prefetch(sizes, later)
             prefetch(tallies, later)
             prefetch(groups, later)

@@ -14,7 +14,8 @@ Progress = Callable[[float], object]
 RUNS = 1024  # a sweep takes this many runs of consecutive nodes in random order, so memory is still read in sequence
 COOLING = np.array([1.0, 0.8, 0.6, 0.4, 0.2, 0.0, 0.0, 0.0])
 SETTLING = np.zeros(3)
-LEAST_SHRINKAGE = 0.05
+LEAST_SHRINKAGE = 0.05  # of the nodes that have ties
+ISOLATED_COUNT = 1e-4  # what a node without ties counts for, as it makes a level cost more but can never merge
 
 
 def cycle(
@@ -33,7 +34,9 @@ def cycle(
         left *= 0.6  # the depth is not known in advance, and each level costs a little over half of the last
         progress(0.85 * (1 - left))
         groups, count = gather(level, labels, xi, cut, rng)
-        if level.nodes - count <= LEAST_SHRINKAGE * np.count_nonzero(np.diff(level.starts)):
+        if level.nodes - count <= LEAST_SHRINKAGE * (
+            np.count_nonzero(np.diff(level.starts)) + ISOLATED_COUNT * level.nodes
+        ):
             break
         if not finer or level.work <= room:
             room -= level.work if finer else 0

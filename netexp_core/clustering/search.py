@@ -23,26 +23,20 @@ SIDE_BY_SIDE_WORK = 100_000_000  # past this, two chains take turns to save memo
 Result = TypeVar("Result")
 
 
-def search(graph: Graph, xis: Sequence[float], rng: Generator, progress: Progress) -> list[Ints]:
-    """Labels for each of `xis`, which must be in falling order."""
+def search(graph: Graph, xis: Sequence[float], start: Ints | None, rng: Generator, progress: Progress) -> list[Ints]:
+    """Candidate labels, at least one for each of `xis`, which must be in falling order."""
     if graph.nodes <= exhaustive.MOST_NODES:
         return exhaustive.optima(graph, xis)
-    cycles = cycles_for(graph, len(xis))
+    cycles = max(min(BUDGET // graph.work, MOST_CYCLES) // min(len(xis), WARM_SAVING), 1)
     if len(xis) > 1:
         halves = xis[: (len(xis) + 1) // 2], xis[(len(xis) + 1) // 2 :]
-        tasks = [partial(_descend, graph, half, cycles) for half in halves]
-        upper, lower = _both(graph, tasks, rng, progress)
+        upper, lower = _both(graph, [partial(_descend, graph, half, start, cycles) for half in halves], rng, progress)
         return upper + lower
-    chain = partial(anneal, graph, graph.singletons(), xis[0], cycles)
-    if cycles < CYCLES_FOR_TWO_CHAINS:
-        return [chain(rng, progress)]
-    parents = _both(graph, [chain, chain], rng, part(progress, 0, 0.8))
-    return [_cross(graph, parents, xis[0], cycles, rng, part(progress, 0.8, 1))]
-
-
-def cycles_for(graph: Graph, points: int) -> int:
-    """The length of each chain, when so many values of xi are searched."""
-    return max(min(BUDGET // graph.work, MOST_CYCLES) // min(points, WARM_SAVING), 1)
+    if start is None:
+        return [_from_singletons(graph, xis[0], cycles, rng, progress)]
+    # A chain of its own, so that a poor start cannot trap the search.
+    cold = _from_singletons(graph, xis[0], cycles, rng, part(progress, 0, 0.5))
+    return [cold, anneal(graph, start, xis[0], cycles, rng, part(progress, 0.5, 1))]
 
 
 def anneal(
@@ -62,13 +56,31 @@ def part(progress: Progress, first: float, last: float) -> Progress:
     return lambda done: progress(min(first + done * (last - first), last))
 
 
-def _descend(graph: Graph, xis: Sequence[float], cycles: int, rng: Generator, progress: Progress) -> list[Ints]:
+def _from_singletons(graph: Graph, xi: float, cycles: int, rng: Generator, progress: Progress) -> Ints:
+    chain = partial(anneal, graph, graph.singletons(), xi, cycles)
+    if cycles < CYCLES_FOR_TWO_CHAINS:
+        return chain(rng, progress)
+    parents = _both(graph, [chain, chain], rng, part(progress, 0, 0.8))
+    return _cross(graph, parents, xi, cycles, rng, part(progress, 0.8, 1))
+
+
+def _descend(
+    graph: Graph, xis: Sequence[float], start: Ints | None, cycles: int, rng: Generator, progress: Progress
+) -> list[Ints]:
     """Start each xi from the answer at the one before, whose clusters mostly need only to be merged."""
-    found = [graph.singletons()]
+    found = [start if start is not None and _helps(graph, start, xis[0]) else graph.singletons()]
     for done, xi in enumerate(xis):
         share = part(progress, done / len(xis), (done + 1) / len(xis))
         found.append(anneal(graph, found[-1], xi, cycles, rng, share, settled=done > 0))
     return found[1:]
+
+
+def _helps(graph: Graph, start: Ints, xi: float) -> bool:
+    """Whether `start` beats singletons without being so coarse that it would trap a short chain.
+
+    Even on a path, where splitting costs the most bias, the optimum has xi * v of only twice b^2.
+    """
+    return graph.cost(start, xi) < min(graph.cost(graph.singletons(), xi), 3 * graph.cut(start) ** 2)
 
 
 def _cross(graph: Graph, parents: list[Ints], xi: float, cycles: int, rng: Generator, progress: Progress) -> Ints:

@@ -152,6 +152,15 @@ def test_each_point_of_a_frontier_is_the_best_found_and_near_a_cold_search(socia
     assert frontier(social, []) == []
 
 
+@pytest.mark.parametrize("clusters", [1, 7])
+def test_a_frontier_recovers_from_a_poor_start(social, clusters):
+    xis = [0.1, 0.3, 0.9]
+    for point, cold in zip(
+        frontier(social, xis, start=np.arange(1_000) % clusters), frontier(social, xis), strict=True
+    ):
+        assert point.objective < 1.03 * cold.objective
+
+
 def test_bad_input_is_refused(social):
     with pytest.raises(ne.InputError, match="`seed`"):
         ne.cluster(social, 1, seed=-1)
