@@ -47,6 +47,11 @@ class Job:
             self._results[key] = value.relative_to(self.home).as_posix() if isinstance(value, Path) else value
         update_run(self.home, self.run_id, results=self._results)
 
+    def forget(self, *keys: str) -> None:
+        for key in keys:
+            self._results.pop(key, None)
+        self.record()
+
     def append(self, key: str, *items: Any) -> None:
         self.record(**{key: [*self._results.get(key, []), *items]})
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from netexp_core.errors import NetexpError
 from netexp_registry.home import find_home
+from netexp_registry.ledger.experiments import undo_batches
 from netexp_registry.ledger.runs import Trigger, recording, update_run
 from netexp_registry.spec import load_spec
+from netexp_registry.store.lock import undo_declaration
 from netexp_registry.warehouse import publish
 
 from .job import Command, Job, Options
@@ -46,7 +48,8 @@ def perform(job: Job, steps: dict[str, Step] = STEPS, flow_run_id: str | None = 
                 job.append("steps", name)
                 steps[name](job)
         except NetexpError:
-            _publish(job)  # the steps before the refused one stand
+            _withdraw(job)
+            _publish(job)
             raise
         _publish(job)
 
@@ -81,6 +84,13 @@ def _due(job: Job) -> Iterator[str]:
     else:
         job.record(estimates=[])
         job.note("There are no outcomes yet, so the run stops after the assignment.")
+
+
+def _withdraw(job: Job) -> None:
+    """Leave the state as it was before a refused command, but for a draw, which someone may already have used."""
+    undo_batches(job.experiment, job.run_id)
+    undo_declaration(job.experiment, job.run_id)
+    job.forget("ingested", *(() if job.experiment.lock.exists() else ("assignment", "assignment_file", "locked_at")))
 
 
 def _publish(job: Job) -> None:

@@ -53,6 +53,10 @@ class Experiment:
         return self.folder / "lock"
 
     @property
+    def export(self) -> Path:
+        return self.folder / "assignment.csv"
+
+    @property
     def scratch(self) -> Path:
         return self.folder / "scratch"
 

@@ -15,6 +15,7 @@ def test_bad_outcomes_leave_the_good_ones(trial):
         (["id", "spend"], [(f"x{unit}", 1) for unit in spend], "none of its ids"),
         (["id", "spend"], [*spend.items(), ("h3", 77)], "duplicate"),
         (["id", "spend"], (spend | {"h3": "twelve"}).items(), "twelve"),
+        (["id", "spend"], dict.fromkeys(spend, 1).items(), "'spend'"),
     ]:
         write_csv(trial.folder / "outcomes" / "day1.csv", header, rows)
         message = trial.refusal("run")
@@ -71,6 +72,19 @@ def test_an_assignment_with_an_empty_arm_locks_nothing(trial):
     write_csv(trial.folder / "units.csv", units[0], [row.values() for row in units])
     assert "arm" in trial.refusal("run")
     assert not Experiment(trial.home, "trial").lock.exists()
+
+
+def test_a_refused_run_keeps_its_own_draw_but_no_declared_one(trial):
+    trial.write_outcomes({f"h{i}": 1 for i in range(144)})
+    trial.refusal("run")
+    assert not trial.do("assign")["assignment"]["new"]
+
+    trial.edit('name = "trial"', 'name = "elsewhere"')
+    trial.edit("seed = 3", 'assigned = "given"')
+    trial.refusal("run")
+    trial.edit('["age", "kind"]', '["age"]')
+    trial.write_outcomes({f"h{i}": i % 7 for i in range(144)})
+    assert trial.do("run")["assignment"]["new"]
 
 
 def test_a_bad_spec_is_refused_before_any_state_or_prefect(trial):

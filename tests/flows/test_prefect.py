@@ -16,20 +16,24 @@ from netexp_registry.ledger.runs import list_runs
 from trials import Trial, finish, start, wait_until
 
 IN_A_USERS_FLOW = """
-import json, sys
+import json, os, subprocess, sys
 from netexp_flows import assign_flow, design_flow
 from netexp_flows.orchestration.server import DEFAULTS, temporary_server
 from prefect import flow
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import temporary_settings
+from prefect.settings import get_current_settings, temporary_settings
 
 @flow
 def launch(spec):
     return [design_flow(spec), assign_flow(spec)]
 
 with temporary_settings(set_defaults=DEFAULTS), temporary_server():
-    print(json.dumps(launch(sys.argv[1])))
+    configured = get_current_settings().to_environment_variables(exclude_unset=True)
+    command = [sys.executable, "-m", "netexp_flows", "run", sys.argv[1], "--json"]
+    runs = launch(sys.argv[1])
+    runs.append(json.loads(subprocess.check_output(command, env=os.environ | configured)))
+    print(json.dumps(runs))
     EventsWorker.drain_all(), APILogWorker.drain_all()
 """
 
@@ -71,6 +75,7 @@ def test_a_refusal_in_a_flow_is_one_message(trial, prefect):
     assert recorded(prefect, run["flow_run_id"]) == ("FAILED", {"assign": "FAILED"})
 
 
+@pytest.mark.slow
 def test_the_temporary_server_is_private_and_dies_with_a_killed_command(trial, prefect):
     trial.do("design")
     with Experiment(trial.home, "trial").turn(on_wait=pytest.fail):
@@ -109,9 +114,9 @@ def test_temporary_servers_start_together_on_a_new_prefect_home(trial, tmp_path,
 
 
 @pytest.mark.slow
-def test_the_flows_run_inside_a_users_own(trial, prefect, monkeypatch):
+def test_the_flows_run_inside_a_users_own_and_on_a_configured_server(trial, prefect, monkeypatch):
     monkeypatch.setenv("PREFECT_HOME", str(prefect["PREFECT_HOME"]))
     output = subprocess.check_output([sys.executable, "-c", IN_A_USERS_FLOW, trial.spec], timeout=300)
     runs = json.loads(output)
-    assert [(run["command"], run["status"]) for run in runs] == [("design", "completed"), ("assign", "completed")]
-    assert [recorded(prefect, run["flow_run_id"])[0] for run in runs] == ["COMPLETED"] * 2
+    assert [run["command"] for run in runs if run["status"] == "completed"] == ["design", "assign", "run"]
+    assert [recorded(prefect, run["flow_run_id"])[0] for run in runs] == ["COMPLETED"] * 3

@@ -37,10 +37,9 @@ def assign(job: Job) -> None:
     design = job.stored.design
     counts = np.bincount(load_draw(experiment.lock, design).arm_codes, minlength=len(design.arms))
     job.record(assignment={"new": drawn_now, "units": dict(zip(design.arms, counts.tolist(), strict=True))})
-    usual = experiment.folder / "assignment.csv"
-    if out or job.command == "assign" or not usual.exists():
-        export_assignment(experiment, out or usual)
-    job.record(assignment_file=str(out) if out else usual)
+    if out or job.command == "assign" or not experiment.export.exists():
+        export_assignment(experiment, out or experiment.export)
+    job.record(assignment_file=str(out) if out else experiment.export)
 
 
 def draw_seed(seed: int, name: str) -> int:

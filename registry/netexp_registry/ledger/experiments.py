@@ -65,3 +65,14 @@ def replace_batches(experiment: Experiment, run_id: str, retired: Sequence[Batch
             ledger.execute(batches.update().where(chosen).values(retired_by=run_id, retired_at=now()))
         for batch in added:
             ledger.execute(batches.insert().values(experiment=experiment.name, **asdict(batch)))
+
+
+def undo_batches(experiment: Experiment, run_id: str) -> None:
+    """Forget the batches that a run loaded, and restore those that it retired."""
+    loaded = batches.c.loaded_by == run_id
+    with transaction(experiment.home) as ledger:
+        files = ledger.scalars(sa.select(batches.c.stored).where(loaded)).all()
+        ledger.execute(batches.delete().where(loaded))
+        ledger.execute(batches.update().where(batches.c.retired_by == run_id).values(retired_by=None, retired_at=None))
+    for stored in files:
+        (experiment.home / stored).unlink()

@@ -42,3 +42,12 @@ def lock_draft(experiment: Experiment, spec: Spec, run_id: str) -> None:
     (experiment.draft / RECORD).write_text(lock.model_dump_json(indent=2), encoding="utf-8")
     commit(experiment.draft, experiment.lock)
     update_experiment(experiment, locked_at=lock.locked_at)
+
+
+def undo_declaration(experiment: Experiment, run_id: str) -> None:
+    """Remove a lock that this run made on an experiment randomised elsewhere. A draw of ours is never undone."""
+    lock = read_lock(experiment) if experiment.lock.exists() else None
+    if lock and lock.run_id == run_id and lock.spec["design"]["assigned"]:
+        update_experiment(experiment, locked_at=None)
+        experiment.lock.rename(experiment.temporary())
+        experiment.export.unlink(missing_ok=True)
