@@ -53,8 +53,8 @@ def test_a_run_is_running_until_it_completes(tmp_path):
     ("error", "status", "message"),
     [
         (InputError("Bad file."), "failed", "Bad file."),
-        (MemoryError("too big"), "failed", "MemoryError: too big"),
-        (KeyboardInterrupt("stop"), "crashed", "KeyboardInterrupt: stop"),
+        (MemoryError("too big"), "failed", "MemoryError('too big')"),
+        (KeyboardInterrupt(), "crashed", "KeyboardInterrupt()"),
     ],
 )
 def test_how_a_run_ended_is_on_record(tmp_path, error, status, message):

@@ -51,7 +51,7 @@ def recording(
             yield run_id
         except BaseException as error:
             status = "failed" if isinstance(error, Exception) else "crashed"
-            message = str(error) if isinstance(error, NetexpError) else f"{type(error).__name__}: {error}"
+            message = str(error) if isinstance(error, NetexpError) else repr(error)
             update_run(home, run_id, status=status, error=message, finished_at=now())
             raise
         update_run(home, run_id, status="completed", finished_at=now())
