@@ -79,7 +79,7 @@ def test_units_without_ties_stand_alone(units, xi):
 
 def test_a_crowd_of_isolated_units_does_not_stall_the_search(social):
     ties = social.adjacency.tocoo()
-    padded = ne.Network.from_edges(ties.row, ties.col, ids=np.arange(50_000))
+    padded = ne.Network.from_edges(ties.row, ties.col, ids=np.arange(60_000))
     found = ne.cluster(padded, xi=3.0).labels[: social.units]
     assert ne.score_clusters(social, found, 3.0).objective < 1.02 * ne.cluster(social, 3.0).objective
 
