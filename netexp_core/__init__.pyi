@@ -14,10 +14,10 @@ from .interference.difference import difference_in_means as difference_in_means
 from .interference.launch import Analysis as Analysis
 from .interference.launch import analyse as analyse
 from .interference.launch import estimate as estimate
+from .interference.peer_sets import select_peer_sets as select_peer_sets
 from .interference.randomisation import RandomisationTest as RandomisationTest
 from .interference.randomisation import no_effect_test as no_effect_test
 from .interference.randomisation import no_spillover_test as no_spillover_test
-from .interference.peer_sets import select_peer_sets as select_peer_sets
 from .interference.weighting import exposure_conditions as exposure_conditions
 from .interference.weighting import hajek as hajek
 from .interference.weighting import horvitz_thompson as horvitz_thompson

@@ -4,10 +4,14 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 from scipy import special
 
 from .arrays import Floats
-from .errors import InputError
+from .errors import EstimationError, InputError
+
+# A ratio is near enough to normal only when its denominator lies this many standard errors above zero.
+CLEAR_OF_ZERO = 4
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,12 @@ class Estimate:
         low, high = centre - half, centre + half
         return cls(value, se, df, low, high, p_value, estimand, method, level, bias, lean, model_se, influence)
 
+    def restated(self, **changes: Any) -> "Estimate":
+        """This estimate with other arguments to `from_se`, and the interval and test that follow from them."""
+        given = {item.name: getattr(self, item.name) for item in fields(self)}
+        del given["low"], given["high"], given["p_value"]
+        return self.from_se(**given | changes)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with None for an infinite one."""
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
@@ -72,6 +82,28 @@ class Estimate:
             f"{self.estimand}: {self.value:.4g} ({self.level:.0%} interval {self.low:.4g} to {self.high:.4g}, "
             f"p = {self.p_value:.2g}; {self.method})"
         )
+
+
+def ratio(top: Estimate, bottom: Estimate, estimand: str) -> Estimate:
+    """One estimate over another from the same coins, by the delta method on their influence."""
+    assert top.influence is not None
+    assert bottom.influence is not None
+    if bottom.value <= CLEAR_OF_ZERO * math.hypot(bottom.se, bottom.model_se) + bottom.bias - bottom.lean:
+        raise EstimationError(
+            f"There is no {estimand}: the {bottom.estimand}, {bottom.value:.3g}, is not clearly above zero."
+        )
+    value = top.value / bottom.value
+    influence = (top.influence - value * bottom.influence) / bottom.value
+    return top.restated(
+        value=value,
+        se=np.linalg.norm(influence),
+        df=min(top.df, bottom.df),
+        estimand=estimand,
+        bias=(top.bias + abs(value) * bottom.bias) / bottom.value,
+        lean=(top.lean - value * bottom.lean) / bottom.value,
+        model_se=(top.model_se + abs(value) * bottom.model_se) / bottom.value,
+        influence=influence,
+    )
 
 
 def _tails(t: float, df: float, shift: float) -> float:

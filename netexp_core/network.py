@@ -179,7 +179,21 @@ class Network:
         if name not in self.layers:
             remedy = suggestion(name, self.layers) if self.layers else "This network has one kind of tie."
             raise InputError(f"There is no layer {name!r}. {remedy}")
-        return Network(self.labels, self.layers[name], self.directed)
+        return self._layer_networks[name]
+
+    @cached_property
+    def _layer_networks(self) -> dict[str, "Network"]:
+        return {name: Network(self.labels, ties, self.directed) for name, ties in self.layers.items()}
+
+    def mixed(self, weights: Mapping[str, float]) -> "Network":
+        """The same units, where each tie weighs the sum of its layers' weights. Layers not named are left out."""
+        scales = dict(zip(weights, _checked_weights(list(weights.values())), strict=True))
+        matrices = {name: self.layer(name).adjacency for name in sorted(scales)}
+        layers = {name: matrix for name, matrix in matrices.items() if scales[name]}
+        if not layers:
+            raise InputError("A mix of layers needs at least one with a weight above 0.")
+        first, *others = (scales[name] * matrix.astype(float) for name, matrix in layers.items())
+        return replace(self, adjacency=sum(others, first), layers=layers)
 
     def __repr__(self) -> str:
         kind = f"{'weighted ' * self.weighted}{'directed ' * self.directed}ties"

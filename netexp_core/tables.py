@@ -73,7 +73,7 @@ def as_numbers(values: Array, name: str) -> Floats:
             raise InputError(f"`{name}` must hold numbers, but has text such as {text[0]!r}.")
         values = np.array(items)
     try:
-        numbers = values.astype(float, copy=False)
+        numbers = values.astype(float, casting="unsafe" if values.dtype == object else "same_kind", copy=False)
     except TypeError as error:
         raise InputError(f"`{name}` must hold numbers: {error}.") from None
     if np.isinf(numbers).any():

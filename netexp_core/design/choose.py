@@ -13,6 +13,7 @@ from ..clustering.objective import Clustering, score_clusters
 from ..clustering.solve import cluster
 from ..covariates import is_categorical, numeric_columns
 from ..errors import DesignError, InputError, check_choice
+from ..interference.exposures import check_layers
 from ..network import Network
 from ..tables import unit_columns
 from .arms import arm_shares
@@ -66,6 +67,8 @@ def choose_design(
     baselines = list(numeric_columns(numeric).values())
     plan = Plan(spillover=phi, outcome_sd=outcome_sd, block_effects=blocks is not None)
     xi = min(4 * (sd / max(phi, 1e-150 * sd)) ** 2, 1e300)
+
+    check_layers(network, plan.amended(**options))
 
     def design_of(labels: Any, found: bool = False) -> Design:
         units = unit_coins(network, labels, id)

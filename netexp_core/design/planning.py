@@ -10,10 +10,11 @@ from scipy import special
 
 from ..arrays import Floats
 from ..assignment import Design
-from ..interference.exposures import exposure_model, straight_model
+from ..interference.exposures import check_layers, straight_model
 from ..interference.noise import NoiseModel, fit_noise
 from ..interference.regressors import Regressors
-from ..interference.response import degrees_of_freedom, penalties, weights_for_noise
+from ..interference.response import degrees_of_freedom
+from ..interference.system import penalties, weights_for_noise
 from ..network import Network
 from ..regression.least_squares import factor_gram
 from .plan import AnalysisOptions, Estimator
@@ -46,7 +47,7 @@ def baseline_noise(network: Network, covariates: Sequence[Floats]) -> NoiseModel
 def with_estimator(design: Design, options: AnalysisOptions, covariates: Sequence[Floats] = ()) -> Design:
     """The design with its primary estimator fixed: the one asked for, or else the one with the lower expected error."""
     plan, network = design.plan.amended(**options), design.network
-    exposure_model(design, plan)  # refuses unknown layers now, and not after the experiment
+    check_layers(network, plan)
     spillover = plan.in_sds().spillover
     if options.get("estimator") or plan.estimator == "exposure" or not network.edges or spillover == 0:
         return replace(design, plan=plan)
@@ -78,7 +79,7 @@ def _squared_errors(design: Design, noise: NoiseModel, spillover: float, seed: i
     contrast = regressors.contrast(1, own=1, share=1)
     weights = contrast @ np.linalg.inv(gram + np.diag(penalties(doubts * spillover, first, 1.0)))[first:]
     missed = contrast - (weights @ gram)[first:]
-    spreads = [term.at_most / 2 if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
+    spreads = [0.4 * term.at_most if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
 
     def sampling(on_units: Floats, on_terms: Floats) -> float:
         shares = regressors.influence(on_terms, on_units[:, None])[1][:, 0]

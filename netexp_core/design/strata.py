@@ -44,8 +44,9 @@ def check_analysable(coins: Coins, arms: tuple[str, ...]) -> None:
         fewest = coins.fewest()
         noun = "units" if coins.count == len(coins.of_unit) else "clusters"
         raise DesignError(
-            f"With {coins.count:,} {noun}, a draw could leave arm {arms[fewest.argmin()]!r} with {fewest.min()}, and an "
-            f"interval needs at least {FEWEST_COINS} in every arm. Use more {noun}, larger blocks or more even shares."
+            f"With {coins.count:,} {noun}, a draw could leave arm {arms[fewest.argmin()]!r} with {fewest.min()}, "
+            f"and an interval needs at least {FEWEST_COINS} in every arm. "
+            f"Use more {noun}, larger blocks or more even shares."
         )
 
 

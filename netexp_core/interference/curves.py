@@ -44,7 +44,7 @@ def _heights(mix: Floats, threshold: float, own: Floats, share: Floats, connecte
 
 def curve_mix(curves: tuple[Curve, ...], weights: Floats) -> Floats:
     """The weight of each of SHAPES."""
-    return np.bincount([SHAPES.index(curve.name) for curve in curves], weights, len(SHAPES))
+    return np.bincount([SHAPES.index(curve.name) for curve in curves], weights, len(SHAPES)).astype(float)
 
 
 def curve_columns(

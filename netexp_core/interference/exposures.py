@@ -17,7 +17,7 @@ from .terms import Term
 OWN, NEAR, SECOND = (1.0,), (0.0, 1.0), (0.0, 0.0, 1.0)
 # Spillover that arrives from two to four steps away, in place of from one.
 FURTHER = (0.0, -1.0, 0.5, 0.25, 0.25)
-FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.5
+FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.6
 CURVES = (Curve("bend", 0.5), Curve("s-curve", 0.55), Curve("own by share", 0.3), Curve("own by bend", 0.15))
 ENDS = Curve("ends", 0.45)
 CONTAGION_ERROR = 1e-6
@@ -40,11 +40,9 @@ class ExposureModel:
 def exposure_model(design: Design, plan: Plan) -> ExposureModel:
     """The model that the plan names, with a spillover term for each of its layers."""
     network = design.network
-    if plan.exposure == "contagion":
-        return contagion_model(network, plan, 0.0)
+    check_layers(network, plan)
     if plan.exposure == "threshold":
-        _one_kind_of_tie(plan)
-        description = f"at least {plan.threshold:.0%} of neighbours treated"
+        description = f"threshold of {plan.threshold:.0%} treated neighbours"
         return ExposureModel(description, (own_term(network),), (Curve("step"),), plan.threshold)
     peer_sets = {name: network.layer(name).neighbours for name in plan.layers} or {"neighbours": network.neighbours}
     description, build = LINEAR_MODELS[plan.exposure]
@@ -56,6 +54,14 @@ def exposure_model(design: Design, plan: Plan) -> ExposureModel:
     curves = (*CURVES, ENDS) if (design.coins.shares == 0.5).all() else CURVES
     layers = {} if plan.layers else {name: network.layer(name).neighbours for name in network.layers}
     return ExposureModel(description, (*terms, *_departures(network.neighbours), *_layer_departures(layers)), curves)
+
+
+def check_layers(network: Network, plan: Plan) -> None:
+    """Refuse layers that the network lacks, or that the plan's model cannot use."""
+    for name in plan.layers:
+        network.layer(name)
+    if plan.layers and plan.exposure not in LINEAR_MODELS:
+        raise InputError(f"The {plan.exposure} model takes all ties as one kind. Remove `layers`, or name another.")
 
 
 def straight_model(network: Network) -> ExposureModel:
@@ -72,9 +78,8 @@ def share_term(name: str, peers: Neighbours) -> Term:
     return Term(f"treated share of {name}", peers, NEAR)
 
 
-def contagion_model(network: Network, plan: Plan, rate: float) -> ExposureModel:
+def contagion_model(network: Network, rate: float) -> ExposureModel:
     """Outcomes y = effect * z + rate * M y + noise, whose response is linearised in the rate around the one given."""
-    _one_kind_of_tie(plan)
     hops = np.arange(max(4, int(np.log(CONTAGION_ERROR) / np.log(max(abs(rate), 0.01)))))
     response, slope = rate**hops, hops * rate ** np.maximum(hops - 1, 0)
     terms = (
@@ -115,13 +120,6 @@ def _count_terms(name: str, peers: Neighbours) -> list[Term]:
 
 def _two_hop_terms(name: str, peers: Neighbours) -> list[Term]:
     return [share_term(name, peers), Term(f"treated share of {name}, two steps away", peers, SECOND)]
-
-
-def _one_kind_of_tie(plan: Plan) -> None:
-    if plan.layers:
-        raise InputError(
-            f"The {plan.exposure} model uses all ties as one kind. Remove `layers`, or name another model."
-        )
 
 
 LINEAR_MODELS: dict[str, tuple[str, Callable[[str, Neighbours], list[Term]]]] = {

@@ -3,19 +3,21 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from ..assignment import Assignment, Design
 from ..design.plan import AnalysisOptions, Plan
-from ..estimates import Estimate
+from ..errors import EstimationError, InputError
+from ..estimates import Estimate, ratio
 from ..regression.fit import Fit
-from .difference import arm_difference, fit_difference
-from .exposures import contagion_model, exposure_model
+from .difference import arm_column, arm_difference, fit_difference
+from .exposures import check_layers, contagion_model, exposure_model
 from .response import ResponseFit, fit_response
 from .sample import Sample, prepare_sample
 
+Point = tuple[float, float]  # a unit's own treatment, and the treated share of the others
 LAUNCH = "launch effect"
 FASTEST_CONTAGION, CONTAGION_STEPS = 0.9, 30
 
@@ -52,6 +54,15 @@ def analyse(
     return Analysis(prepare_sample(assignment, outcome, covariates, id), chosen)
 
 
+class Sensitivity(NamedTuple):
+    """What it would take to overturn a result. All but `cut_share` are in the outcome's units."""
+
+    margin: float  # from zero to the interval's nearer end; 0 where the interval includes zero
+    cut_share: float  # the share of a neighbourhood that the design leaves in other clusters
+    spillover: float  # the unmodelled spillover, over those cut ties, that would use up the margin
+    declared: float | None  # the most that the plan expected
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
     """The effects of one experiment on one outcome. `arm` needs naming only where there are several treatments."""
@@ -79,33 +90,83 @@ class Analysis:
 
     def launch(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """Everyone treated, against no one."""
-        index = self.design.arm_index(arm)
         if self.corrects_for_spillover:
-            fit = self.response_fit
-            return fit.contrast(fit.regressors.contrast(index, own=1, share=1), LAUNCH, level)
-        plain, spread = self.difference(arm, level), self.difference_fit.residuals
-        spillover = self.plan.spillover_for(math.sqrt(spread @ spread / len(spread))) or 0.0
-        missed = spillover * self.design.cut_share if spillover and self.design.network.edges else 0.0
-        method = plain.method + (", widened for the spillover that it may miss" if missed else "")
-        return Estimate.from_se(
-            plain.value, plain.se, plain.df, estimand=LAUNCH, method=method, level=level, bias=missed,
-            influence=plain.influence,
-        )  # fmt: skip
+            return self._between(arm, (0, 0), (1, 1), LAUNCH, level)
+        plain = self.difference(arm, level)
+        method = plain.method + (", widened for the spillover that it may miss" if self._worst_bias else "")
+        return plain.restated(estimand=LAUNCH, method=method, bias=self._worst_bias)
+
+    def direct(self, arm: str | None = None, level: float = 0.95) -> Estimate:
+        """Treating a unit while no one else is treated."""
+        return self._between(arm, (0, 0), (1, 0), "direct effect", level)
+
+    def spillover(self, arm: str | None = None, level: float = 0.95) -> Estimate:
+        """Treating everyone else as well. With the direct effect, it adds up to the regression's launch effect."""
+        return self._between(arm, (1, 0), (1, 1), "spillover effect", level)
+
+    def response(self, share: float, *, treated: bool, arm: str | None = None, level: float = 0.95) -> Estimate:
+        """The mean change, from no one treated, if a unit had this treatment and this share of others were treated."""
+        if not 0 <= share <= 1:
+            raise InputError(f"`share` is {share}, but must lie between 0 and 1.")
+        estimand = f"effect on {'treated' if treated else 'untreated'} units of {share:.0%} treated neighbours"
+        return self._between(arm, (0, 0), (float(treated), share), estimand, level)
+
+    def untreated_mean(self, level: float = 0.95) -> Estimate:
+        """The mean outcome had no one been treated: the observed mean, less the effect of the treatment given."""
+        estimand, observed = "mean with no one treated", self.sample.observed
+        if self.corrects_for_spillover:
+            undone = self.response_fit.contrast(-self.response_fit.regressors.as_drawn(), estimand, level)
+        else:
+            shares = np.bincount(self.sample.assignment.arm_codes[observed]) / observed.sum()
+            weights = {arm_column(self.design, arm): -share for arm, share in enumerate(shares) if arm}
+            undone = self.difference_fit.contrast(weights, estimand=estimand, level=level)
+            undone = undone.restated(bias=self._worst_bias * (1 - shares[0]))
+        return undone.restated(value=self.sample.outcome[observed].mean() + undone.value)
+
+    def lift(self, arm: str | None = None, level: float = 0.95) -> Estimate:
+        """The launch effect as a share of the mean with no one treated."""
+        return ratio(self.launch(arm, level), self.untreated_mean(level), "relative lift")
+
+    def sensitivity(self, arm: str | None = None, level: float = 0.95) -> Sensitivity:
+        """How much spillover, against the effect's sign, would have to be missed for the interval to reach zero."""
+        effect = self.launch(arm, level) if self.corrects_for_spillover else self.difference(arm, level)
+        margin, cut = max(effect.low, -effect.high, 0.0), self.design.cut_share
+        return Sensitivity(margin, cut, margin / cut if cut else math.inf, self._declared_spillover)
 
     def difference(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """The adjusted difference in means, labelled as what it estimates under this design."""
         return arm_difference(self.difference_fit, self.design, self.design.arm_index(arm), level)
 
+    def _between(self, arm: str | None, start: Point, end: Point, estimand: str, level: float) -> Estimate:
+        if not self.design.network.edges:
+            raise EstimationError(f"The {estimand} needs a network, and this experiment has no ties.")
+        fit, index = self.response_fit, self.design.arm_index(arm)
+        change = fit.regressors.contrast(index, *end) - fit.regressors.contrast(index, *start)
+        return fit.contrast(change, estimand, level)
+
+    @cached_property
+    def _declared_spillover(self) -> float | None:
+        """In the outcome's units."""
+        if self.plan.outcome_sd or not self.plan.spillover:
+            return self.plan.spillover
+        return self.plan.spillover_for(float(self.difference_fit.residuals.std()))
+
+    @property
+    def _worst_bias(self) -> float:
+        """Of the difference in means, given the declared spillover."""
+        return (self._declared_spillover or 0.0) * self.design.cut_share if self.design.network.edges else 0.0
+
 
 def _fit_contagion(sample: Sample, plan: Plan) -> ResponseFit:
     """Find the rate by Gauss-Newton steps. The last fit's second term carries the rate's own uncertainty."""
     network, rate, quick = sample.assignment.design.network, 0.0, plan.amended(noise="independent")
+    check_layers(network, plan)
     for step in range(CONTAGION_STEPS):
-        effect, change = fit_response(sample, contagion_model(network, plan, rate), quick).slopes.reshape(-1, 2).T
+        effect, change = fit_response(sample, contagion_model(network, rate), quick).slopes.reshape(-1, 2).T
         # Bounded and shrinking steps, because the response is steep near a rate of 1 and flat without an effect.
         longest = 0.5 / (1 + step)
-        move = np.clip(effect @ change / max(effect @ effect, 1e-300), -longest, longest)
+        move = np.clip(effect @ change / (effect @ effect + 1e-300), -longest, longest)
         previous, rate = rate, float(np.clip(rate + move, -FASTEST_CONTAGION, FASTEST_CONTAGION))
         if abs(rate - previous) < 1e-4:
             break
-    return fit_response(sample, contagion_model(network, plan, rate), plan)
+    return fit_response(sample, contagion_model(network, rate), plan)

@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..neighbours import Neighbours
 from ..network import Network
 
 PROBES = 8
 LAGS = 4
 LEAST_INDEPENDENT = 0.15
-SOLVER_TOLERANCE = 0.02
-MOST_ITERATIONS = 40
+MOST_ITERATIONS = 100
 
 
 class NoiseModel(NamedTuple):
@@ -37,13 +36,13 @@ class NoiseModel(NamedTuple):
         inner = near + self.far * peers.mean(peers.mean_transposed(passed)) if self.far else near
         return self.own * values + near + peers.mean(inner)
 
-    def solve(self, peers: Neighbours, values: Floats, observed: Floats) -> Floats:
+    def solve(self, peers: Neighbours, values: Floats, observed: Array, tolerance: float = 0.02) -> Floats:
         """Roughly the inverse covariance of the observed units times (units, columns) values: conjugate gradients."""
         residual = np.array(values, dtype=np.float32, order="C")
         mask = None if observed.all() else observed.astype(np.float32)[:, None]
         solution, direction = np.zeros_like(residual), residual.copy()
         squares = _dots(residual, residual)
-        enough = SOLVER_TOLERANCE**2 * squares
+        enough = tolerance**2 * squares
         for _ in range(MOST_ITERATIONS):
             image = self.covariance(peers, direction)
             if mask is not None:
@@ -67,10 +66,10 @@ def fit_noise(network: Network, residuals: Floats, observed: Floats, prior_weigh
     peers = network.neighbours
     own = np.random.default_rng(0).standard_normal((network.units, PROBES), dtype=np.float32)[network.rank]
     passed = peers.mean(own)
-    shocks = [own, own + passed, peers.mean(passed)]
+    shocks: list[Floats] = [own, own + passed, peers.mean(passed)]
     # A few extreme outcomes should not decide the weights.
     limit = 4 * np.sqrt((residuals**2).sum(axis=0) / observed.sum())
-    fields = np.hstack([*shocks, np.clip(residuals, -limit, limit)], dtype=np.float32)
+    fields = np.hstack([*shocks, residuals.clip(-limit, limit)], dtype=np.float32)
     moments = _autocovariances(peers, fields, observed.astype(np.float32))
     kinds = moments[:, : 3 * PROBES].reshape(LAGS + 1, 3, PROBES).mean(axis=2)
     variances = np.maximum(kinds[0], 1e-12)

@@ -38,10 +38,22 @@ class Regressors:
         return np.sqrt(weights)
 
     def controls(self) -> list[Floats]:
-        """Traits of a unit's place in the network, which often predict its outcome."""
-        peers = self.assignment.design.network.neighbours
-        traits = [peers.connected - peers.connected.mean(), centred(np.log1p(peers.degree), peers)]
-        return [np.ones(len(self.observed)), *(trait for trait in traits if trait.any())]
+        """Traits of a unit's place in the network, and its expected exposure, which both predict its outcome."""
+        design, model = self.assignment.design, self.model
+        coins, peers = design.coins, design.network.neighbours
+        traits = [peers.connected, centred(np.log1p(peers.degree), peers)]
+        # Under even chances, the plain terms expect a constant, or a multiple of having a neighbour.
+        terms = [
+            term
+            for term in model.terms
+            if term.doubt is None and (coins.uneven or term.peers is not peers or term.modifier is not None)
+        ]
+        for arm in self.arms:
+            traits += term_columns(terms, coins.chance(arm)[coins.of_unit]) if terms else []
+            traits += [
+                mean for curve, mean in zip(model.curves, self._curve_means[arm], strict=True) if curve.doubt is None
+            ]
+        return [np.ones(len(self.observed)), *(trait - trait.mean() for trait in traits if np.ptp(trait) > 1e-9)]
 
     def columns(self) -> Iterable[Floats]:
         design, model = self.assignment.design, self.model
@@ -51,7 +63,7 @@ class Regressors:
             if model.curves:
                 own, share = landed[design.coins.of_unit], design.reach @ landed
                 seen = curve_columns(design, model.curves, model.threshold, own, share)
-                yield from map(np.subtract, seen, expected_curves(design, model.curves, model.threshold, arm))
+                yield from map(np.subtract, seen, self._curve_means[arm])
 
     def contrast(self, arm: int, own: float, share: float) -> Floats:
         """The change in each column's mean, from no one treated to every unit having this treatment and share."""
@@ -60,6 +72,19 @@ class Regressors:
         by_own, by_share = self._term_means
         contrast[arm - 1] = [*(own * by_own + share * by_share), *(self._curves_at(own, share) - self._curves_at(0, 0))]
         return contrast.ravel()
+
+    def as_drawn(self) -> Floats:
+        """The change in each column's mean, from no one treated to the assignment as it was drawn."""
+        design, model = self.assignment.design, self.model
+        means = []
+        for arm in self.arms:
+            landed = (self.assignment.landed == arm).astype(float)
+            own = landed[design.coins.of_unit]
+            means += [column @ self._average for column in term_columns(model.terms, own)]
+            if model.curves:
+                seen = curve_columns(design, model.curves, model.threshold, own, design.reach @ landed)
+                means += list(np.array([column @ self._average for column in seen]) - self._curves_at(0, 0))
+        return np.array(means)
 
     def influence(self, weights: Floats, values: Floats) -> tuple[Floats, Floats]:
         """Each coin's part in sum_j weights[j] * column_j @ values, for (units, columns) values.
@@ -79,6 +104,11 @@ class Regressors:
             decorrelated += surprise * coins.decorrelate(slopes, arm)
             plain += surprise * slopes
         return decorrelated, plain
+
+    @cached_property
+    def _curve_means(self) -> dict[int, list[Floats]]:
+        design, curves, threshold = self.assignment.design, self.model.curves, self.model.threshold
+        return {arm: expected_curves(design, curves, threshold, arm) if curves else [] for arm in self.arms}
 
     @cached_property
     def _average(self) -> Floats:

@@ -5,22 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..design.coins import Coins
 from ..design.plan import Plan
 from ..errors import EstimationError
 from ..estimates import Estimate
-from ..network import Network
-from ..regression.least_squares import factor_gram
 from .exposures import ExposureModel
-from .noise import fit_noise
 from .regressors import Regressors
 from .sample import Sample
+from .system import System, build_system, free_fit, penalties
 
-# Weighting for correlated noise costs about a hundred passes over the ties, so by default it stops at this many.
-MOST_TIES_WEIGHTED = 2_000_000
-# A free coefficient has this prior, in outcome SDs. It only keeps the equations solvable.
-FREE = 1e4
 # Past this many effective coins, no correction for leverage would move an interval by half a percent.
 MANY_COINS = 1000
 
@@ -30,7 +24,6 @@ class ResponseFit:
     """A fitted exposure model. Columns are the controls, then the regressors; the outcome is in its own SDs."""
 
     regressors: Regressors
-    method: str
     unit: float  # the outcome's SD
     instruments: Floats  # (columns, units): the columns times the inverse working covariance
     gram: Floats  # instruments times columns
@@ -38,7 +31,6 @@ class ResponseFit:
     coefficients: Floats
     residuals: Floats  # times the inverse working covariance
     spreads: Floats  # of the regressors' coefficients; infinite where free
-    rss: float  # of the unweighted fit, in the outcome's units
 
     @property
     def controls(self) -> int:
@@ -52,11 +44,14 @@ class ResponseFit:
     def contrast(self, contrast: Floats, estimand: str, level: float = 0.95) -> Estimate:
         """A weighted sum of the regressors' coefficients, with its variance over the coins."""
         first = self.controls
+        if not contrast.any():
+            nothing = np.zeros(self.regressors.assignment.design.coins.count)
+            return Estimate.from_se(0, 0, estimand=estimand, method="by definition", level=level, influence=nothing)
         weights, missed = self._weigh(contrast)
         free = np.isinf(self.spreads)
         if np.abs(missed[free]).max() > 1e-6 * np.abs(contrast).max():
             raise EstimationError(
-                f"This assignment cannot identify the {estimand} under the model of {self.regressors.model.description}: "
+                f"This assignment cannot identify the {estimand} from the {self.regressors.model.description}: "
                 "the exposure hardly varies apart from a unit's own treatment. Name another exposure model."
             )
         on_units = weights @ self.instruments
@@ -70,11 +65,11 @@ class ResponseFit:
         se = float(np.linalg.norm(influence))
         lean, unsure = self._allowance(missed)
         return Estimate.from_se(
-            contrast @ self.slopes,
+            float(contrast @ self.slopes),
             se,
             max(df * kept, 1.0),
             estimand=estimand,
-            method=self.method,
+            method=f"exposure regression on the {self.regressors.model.description}",
             level=level,
             bias=abs(lean),
             lean=lean,
@@ -111,70 +106,25 @@ class ResponseFit:
 
 def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFit:
     """Generalised least squares, with the model's departures shrunk in proportion to the effects that it finds."""
-    network, observed = sample.assignment.design.network, sample.observed
-    regressors = Regressors(sample.assignment, model, observed)
-    seen = sample.outcome[observed]
-    unit = float(seen.std())
-    outcome = np.where(observed, (sample.outcome - seen.mean()) / unit, 0)
-    controls = [*regressors.controls(), *sample.covariates.values()]
-    rows = np.array([*controls, *regressors.columns(), outcome])
-    if sample.assignment.design.coins.uneven or len(seen) < network.units:
-        rows *= regressors.root_weights
-    products = rows @ rows.T
-    kept = factor_gram(products[: len(controls), : len(controls)]).kept
-    if len(kept) < len(controls):
-        used = np.r_[kept, len(controls) : len(rows)]
-        rows, products = rows[used], products[np.ix_(used, used)]
-
-    plain = np.where([part.doubt is None for part in model.parts] * len(regressors.arms), np.inf, 0)
-    free = np.r_[: len(kept), len(kept) + np.flatnonzero(plain)]
-    if len(seen) <= len(free):
-        raise EstimationError(f"{len(seen)} outcomes are too few to fit {len(free)} terms. Add the missing outcomes.")
-    pilot = np.zeros(len(rows))
-    pilot[free], pilot[-1] = -_free_fit(products, free, len(kept))[0], 1
-    rss = max(float(pilot @ products @ pilot), 1e-14 * len(seen))
-    variance = rss / (len(seen) - len(free))
-
-    weighted, method = rows, f"exposure regression on the {model.description}"
-    if weights_for_noise(network, plan):
-        noise = fit_noise(network, (pilot @ rows)[:, None], observed.astype(float))
-        weighted = noise.solve(network.neighbours, rows.T, observed).T.astype(float)
-        # The outcome's column comes from the others' instruments, which keeps the estimate exactly linear in it.
-        products = weighted @ rows.T
-    declared = plan.spillover_for(unit * np.sqrt(variance))
-    vague = 2 * (declared / unit if declared else np.sqrt(variance))
-    spreads = _spreads(regressors, products, free, len(kept), variance, vague)
+    system = build_system(sample, model, plan)
+    network, variance = sample.assignment.design.network, system.variance
+    weighted, products = system.rows, system.products
+    if system.noise:
+        weighted = system.noise.solve(network.neighbours, system.rows.T, sample.observed).T.astype(float)
+        products = weighted @ system.rows.T
+    declared = plan.spillover_for(system.unit * np.sqrt(variance))
+    spreads = _spreads(system, products, vague=2 * (declared / system.unit if declared else np.sqrt(variance)))
     gram = products[:-1, :-1]
-    inverse = np.linalg.inv(gram + np.diag(penalties(spreads, len(kept), variance)))
+    inverse = np.linalg.inv(gram + np.diag(penalties(spreads, system.controls, variance)))
     coefficients = inverse @ products[:-1, -1]
     residuals = np.append(-coefficients, 1) @ weighted
-    return ResponseFit(
-        regressors, method, unit, weighted[:-1], gram, inverse, coefficients, residuals, spreads, rss * unit**2
-    )
+    return ResponseFit(system.regressors, system.unit, weighted[:-1], gram, inverse, coefficients, residuals, spreads)
 
 
-def weights_for_noise(network: Network, plan: Plan) -> bool:
-    """Whether the regression is weighted for noise that is correlated along ties."""
-    affordable = plan.noise == "auto" and network.edges <= MOST_TIES_WEIGHTED
-    return network.edges > 0 and (affordable or plan.noise == "network")
-
-
-def penalties(spreads: Floats, controls: int, variance: float) -> Floats:
-    return np.r_[np.zeros(controls), np.maximum(variance / np.maximum(spreads, 1e-9) ** 2, FREE**-2)]
-
-
-def _free_fit(products: Floats, free: Ints, controls: int) -> tuple[Floats, Floats]:
-    """The coefficients of the model without its departures, and their unscaled covariance."""
-    barely = penalties(np.full(len(free) - controls, np.inf), controls, 1.0)
-    inverse = np.linalg.inv(products[np.ix_(free, free)] + np.diag(barely))
-    return inverse @ products[free, -1], inverse
-
-
-def _spreads(
-    regressors: Regressors, products: Floats, free: Ints, controls: int, variance: float, vague: float
-) -> Floats:
+def _spreads(system: System, products: Floats, vague: float) -> Floats:
     """Each departure's prior SD: its doubt times the size of the effect that it departs from."""
-    coefficients, inverse = _free_fit(products, free, controls)
+    regressors, free, controls, variance = system.regressors, system.free, system.controls, system.variance
+    coefficients, inverse = free_fit(products, free, controls)
     chosen = free[controls:] - controls
 
     def size(contrast: Floats, prior: float) -> float:

@@ -23,6 +23,7 @@ class Sample:
     assignment: Assignment
     outcome: Floats
     covariates: dict[str, Floats]
+    unused: tuple[str, ...] = ()  # covariates that there are too few coins to adjust for
 
     @cached_property
     def observed(self) -> Bools:
@@ -37,7 +38,7 @@ def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None,
     values = as_numbers(unit_values(design.network, given, "outcome", id), "outcome")
     shares = design.coins.shares
     if not shares.all():  # a block that lacks an arm offers no comparison
-        values = np.where(shares.all(axis=1)[design.coins.block[design.coins.of_unit]], values, np.nan)
+        values = np.where(shares.min(axis=1)[design.coins.block[design.coins.of_unit]] > 0, values, np.nan)
     observed = ~np.isnan(values)
     live = np.bincount(design.coins.of_unit[observed], minlength=design.coins.count) > 0
     noun = "unit" if design.coins.count == design.network.units else "cluster"
@@ -49,7 +50,9 @@ def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None,
             )
     if np.nanmin(values) == np.nanmax(values):
         raise EstimationError(f"The outcome is {np.nanmin(values):g} for every unit, so there is nothing to estimate.")
-    return Sample(assignment, values, _affordable(assignment, numeric_columns(columns), observed, int(live.sum())))
+    offered = numeric_columns(columns)
+    used = _affordable(assignment, offered, observed, int(live.sum()))
+    return Sample(assignment, values, used, tuple(name for name in offered if name not in used))
 
 
 def _affordable(assignment: Assignment, columns: dict[str, Floats], observed: Bools, live: int) -> dict[str, Floats]:
@@ -63,7 +66,8 @@ def _affordable(assignment: Assignment, columns: dict[str, Floats], observed: Bo
         return columns
     coin = assignment.design.coins.of_unit[observed]
     sizes = np.maximum(np.bincount(coin), 1)
-    kept, in_all = {}, int(observed.sum()) // COINS_A_COVARIATE
+    in_all = int(observed.sum()) // COINS_A_COVARIATE
+    kept: dict[str, Floats] = {}
     for name, column in columns.items():
         values = column[observed] - column[observed].mean()
         totals = np.bincount(coin, values)

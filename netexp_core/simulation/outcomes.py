@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ def _by_degree(peers: Neighbours, treated: Floats) -> Floats:
     return peers.mean(treated) * reach / max(reach.mean(), 1e-12)
 
 
-def _contagion(peers: Neighbours, treated: Floats) -> Floats:
-    """Each further step away counts 0.6 times as much as the last."""
-    weights = 0.6 ** np.arange(8)
+def _contagion(peers: Neighbours, treated: Floats, rate: float) -> Floats:
+    """Each further step away counts `rate` times as much as the last."""
+    weights = rate ** np.arange(8)
     total = np.zeros(len(treated))
     for weight in weights / weights.sum():
         treated = peers.mean(treated)
@@ -34,7 +35,9 @@ SHAPES: dict[str, Callable[[Neighbours, Floats], Floats]] = {
     "convex": lambda peers, treated: peers.mean(treated) ** 3,
     "threshold": lambda peers, treated: (peers.mean(treated) > 2 / 3).astype(float),
     "degree": _by_degree,
-    "contagion": _contagion,
+    "contagion": partial(_contagion, rate=0.45),
+    "far contagion": partial(_contagion, rate=0.7),
+    "saturating": lambda peers, treated: 1 - 0.6 ** peers.total(treated),
 }
 
 

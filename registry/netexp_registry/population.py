@@ -111,6 +111,8 @@ def _read_network(section: NetworkSpec, units: Array | None) -> tuple[Network, F
         weight = _weights(table, table.column(section.weight), complete) if section.weight else None
         layer = _layers(table, table.column(section.layer), complete) if section.layer else None
         network = Network.from_positions(labels, source, target, weight=weight, layer=layer, directed=section.directed)
+        if section.layer_weights is not None:
+            network = network.mixed(section.layer_weights)
         counts = network.row_counts
         if counts.outside == len(source) > incomplete:
             raise request.refusal(

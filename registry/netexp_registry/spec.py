@@ -6,13 +6,14 @@ import unicodedata
 import zoneinfo
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import pydantic
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from netexp_core.design.arms import arm_shares
+from netexp_core.design.plan import AnalysisOptions, Estimator, Exposure, Noise
 from netexp_core.errors import InputError, listing, suggestion
 
 _FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
@@ -79,6 +80,7 @@ class NetworkSpec(FileSection):
     target: Text | None = None
     weight: Text | None = None
     layer: Text | None = None
+    layer_weights: dict[Text, Size] | None = None
     directed: pydantic.StrictBool = False
     header: pydantic.StrictBool | None = None
 
@@ -91,6 +93,8 @@ class NetworkSpec(FileSection):
     def _consistent(self) -> Self:
         if (self.source is None) != (self.target is None):
             raise ValueError("give both `source` and `target`, or neither to use the first two columns.")
+        if self.layer_weights is not None and not self.layer:
+            raise ValueError("`layer_weights` needs `layer`, the column that says what kind each tie is.")
         _refuse_repeats(self.columns, "`source`, `target`, `weight` and `layer`")
         return self
 
@@ -155,6 +159,28 @@ class DesignSpec(Section):
         return self
 
 
+class AnalysisSpec(Section):
+    estimator: Estimator | None = None
+    exposure: Exposure = "auto"
+    threshold: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.5
+    layers: tuple[Text, ...] = ()
+    noise: Noise = "auto"
+    peer_sets: pydantic.StrictBool = True
+    conditions: Annotated[float, Field(ge=0, le=1, strict=True)] | None = None
+    redraws: Annotated[int, Field(ge=0, le=1_000_000, strict=True)] = 999
+
+    @property
+    def options(self) -> AnalysisOptions:
+        """The settings that shape the primary estimator."""
+        return cast(AnalysisOptions, self.model_dump(include=set(AnalysisOptions.__annotations__)))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.threshold != type(self).model_fields["threshold"].default and self.exposure != "threshold":
+            raise ValueError('`threshold` has no effect without `exposure = "threshold"`. Add that, or remove it.')
+        return self
+
+
 class OutcomesSpec(FileSection):
     unsupported = dict.fromkeys(("time", "key"), "Event data cannot be read: add it up to one row a unit first.")
 
@@ -199,6 +225,7 @@ class Spec(Section):
     network: NetworkSpec | None = None
     units: UnitsSpec | None = None
     design: DesignSpec = DesignSpec()
+    analysis: AnalysisSpec = AnalysisSpec()
     outcomes: OutcomesSpec | None = None
     metrics: dict[Text, MetricSpec] = {}
     schedule: ScheduleSpec | None = None
@@ -254,6 +281,7 @@ SECTIONS: dict[str, type[Section]] = {
     "network": NetworkSpec,
     "units": UnitsSpec,
     "design": DesignSpec,
+    "analysis": AnalysisSpec,
     "outcomes": OutcomesSpec,
     "metrics.NAME": MetricSpec,
     "schedule": ScheduleSpec,

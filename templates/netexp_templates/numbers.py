@@ -50,6 +50,11 @@ def like(value: float | None, estimate: Mapping[str, Any], *, digits: int = 2, s
     return to_place(value, max(place, power_of(value) - 11), signed=signed)
 
 
+def lift(value: float, estimate: Mapping[str, Any]) -> str:
+    """A relative change in per cent, rounded as by `like`."""
+    return like(100 * value, {key: 100 * estimate[key] for key in ("low", "high")}, signed=True) + "%"
+
+
 def count(value: float) -> str:
     return f"{value:,.0f}" if value == math.floor(value) else f"{value:,.1f}"
 

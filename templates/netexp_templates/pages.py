@@ -54,6 +54,7 @@ def _environment() -> Environment:
         moment=_moment,
         figure=numbers.figure,
         like=numbers.like,
+        lift=numbers.lift,
         number=numbers.count,
         plural=numbers.plural,
         percent=numbers.percent,

@@ -15,7 +15,7 @@ from netexp_registry.spec import Spec
 from netexp_registry.store.basis import Basis, design_settings, differences
 from netexp_registry.store.designs import MANIFEST, load_design, load_draw, save_design, save_draw
 
-BASIS = Basis(settings={}, seed=2**63 - 1, inputs=[], versions={})
+BASIS = Basis(settings={}, analysis={}, seed=2**63 - 1, inputs=[], versions={})
 WHOLE = [5, -3, 2**62, 0, 9, 11]
 MIXED = ["007", 7, "NA", "é'\"", "9" * 30, "x"]
 

@@ -6,7 +6,7 @@ from netexp_registry.ledger.experiments import experiment_row
 from netexp_registry.ledger.runs import package_versions
 from netexp_registry.population import Population, read_population
 from netexp_registry.spec import Spec
-from netexp_registry.store.basis import Basis, design_settings, hash_inputs
+from netexp_registry.store.basis import Basis, analysis_settings, design_settings, hash_inputs
 from netexp_registry.store.designs import read_manifest, save_design, save_draw
 from netexp_templates.pages import render_design
 
@@ -28,7 +28,13 @@ def update_draft(job: Job) -> None:
     """Make the draft the design of the spec and its files as they are now."""
     experiment, spec = job.experiment, job.spec
     seed = experiment_row(experiment).default_seed if spec.design.seed is None else spec.design.seed
-    basis = Basis(settings=design_settings(spec), seed=seed, inputs=hash_inputs(spec), versions=package_versions())
+    basis = Basis(
+        settings=design_settings(spec),
+        analysis=analysis_settings(spec),
+        seed=seed,
+        inputs=hash_inputs(spec),
+        versions=package_versions(),
+    )
     job.record(seed=seed, inputs=[item.model_dump() for item in basis.inputs])
     if not (experiment.draft.exists() and read_manifest(experiment.draft).basis == basis):
         with progress_bar("Reading the units and their ties"):
@@ -50,7 +56,7 @@ def update_draft(job: Job) -> None:
 def make_design(spec: Spec, population: Population, seed: int) -> "ne.Design | ne.Assignment":
     """The design that a spec asks for. An experiment that was randomised elsewhere comes with its assignment."""
     network, columns, settings = population.network, population.columns, spec.design
-    shared = settings.model_dump(include={"spillover", "outcome_sd", "control"})
+    shared = settings.model_dump(include={"spillover", "outcome_sd", "control"}) | dict(spec.analysis.options)
     shared |= {"clusters": columns.get("clusters"), "blocks": columns.get("blocks")}
     if settings.assigned:
         return ne.declare_assignment(network, columns["assigned"], probability=columns.get("probability"), **shared)

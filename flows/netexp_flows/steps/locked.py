@@ -1,9 +1,11 @@
 """Checking a spec against the lock."""
 
+from pathlib import Path
+
 from pydantic_core import to_jsonable_python
 
 from netexp_core.errors import DesignError
-from netexp_registry.store.basis import differences, hash_inputs
+from netexp_registry.store.basis import deviations, differences, hash_inputs
 from netexp_registry.store.designs import Manifest, read_manifest
 from netexp_registry.store.lock import read_lock
 
@@ -24,10 +26,12 @@ def check_lock(job: Job) -> bool:
     if "locked_at" not in job.read():
         record_basis(job, manifest)
         job.record(locked_at=lock.locked_at)
+        for change in deviations(manifest.basis, job.spec):
+            job.note(f"The analysis departs from the locked plan: {change}.")
         for then, now in zip(manifest.basis.inputs, hash_inputs(job.spec), strict=True):
             if then.sha256 != now.sha256:
                 fate = "has changed since the lock" if now.sha256 else "can no longer be read"
-                job.note(f"The {now.role} file {now.path} {fate}. The copy stored at the lock is used.")
+                job.note(f"The {now.role} file {Path(now.path).name} {fate}. The copy stored at the lock is used.")
     return True
 
 

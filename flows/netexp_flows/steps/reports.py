@@ -19,6 +19,15 @@ def write_report(job: Job, kind: str, render: Callable[[dict[str, Any]], str]) -
     """Render all that the run has recorded so far, and make it the run's report."""
     run = job.read()
     path = job.experiment.folder / "reports" / f"{run['started_at'][:10]}-{job.run_id}-{kind}.html"
-    job.experiment.write(path, render(run | {"provenance": {key: run.get(key) for key in _PROVENANCE}}))
+    shown = run | {key: [_beside_spec(job, item) for item in run[key]] for key in ("inputs", "accounts")}
+    job.experiment.write(path, render(shown | {"provenance": {key: shown.get(key) for key in _PROVENANCE}}))
     job.record(report=path)
     return path
+
+
+def _beside_spec(job: Job, item: dict[str, Any]) -> dict[str, Any]:
+    """A file's entry without the folders above the spec, which have no place in a page that gets mailed."""
+    path, folder = Path(item["path"]), job.spec_path.parent.resolve()
+    if path.is_absolute():
+        path = path.relative_to(folder) if path.is_relative_to(folder) else Path(path.name)
+    return item | {"path": path.as_posix()}

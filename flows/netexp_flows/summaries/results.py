@@ -1,68 +1,33 @@
 """The sections of the results report."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Mapping
 
 import numpy as np
 
 import netexp_core as ne
 from netexp_core.arrays import Floats
-from netexp_core.interference.launch import Analysis, analyse
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
+from .conditions import conditions
+from .randomisation import randomisation
+from .readout import Readout
 from .sections import Summary, assemble
-
-
-@dataclass(frozen=True)
-class Readout:
-    """What a section of the results report may draw on. The first of `outcomes` is the primary metric."""
-
-    assignment: ne.Assignment
-    population: Population
-    outcomes: Mapping[str, Floats]
-    spec: Spec
-
-    @cached_property
-    def comparisons(self) -> dict[str, list[Summary]]:
-        """For each metric, each treatment arm against the control."""
-        return {metric: self._compare(metric) for metric in self.outcomes}
-
-    def _compare(self, metric: str) -> list[Summary]:
-        design, primary = self.assignment.design, metric == next(iter(self.outcomes))
-
-        @cache
-        def fitted() -> Analysis:
-            plan = design.plan if primary else design.plan.in_sds()
-            return analyse(self.assignment, self.outcomes[metric], covariates=self.population.covariates, plan=plan)
-
-        def attempt(effect: Callable[[Analysis, str], ne.Estimate], arm: str, *, required: bool = False) -> Summary:
-            try:
-                return effect(fitted(), arm).to_dict()
-            except ne.NetexpError as error:
-                if required:
-                    raise type(error)(f"The primary metric {metric!r} cannot be analysed. {error}") from error
-                return {"refused": str(error)}
-
-        return [
-            {
-                "arm": arm,
-                "launch": attempt(Analysis.launch, arm, required=primary),
-                "difference": attempt(Analysis.difference, arm),
-            }
-            for arm in design.arms[1:]
-        ]
+from .spillover import peer_sets, spillover
 
 
 def headline(readout: Readout) -> Summary:
     """The launch effect on the primary metric, for each arm."""
-    metric = next(iter(readout.outcomes))
+    metric = readout.primary
     return {
         "headline": {
             "metric": metric,
             "control": readout.assignment.design.arms[0],
-            "effects": [{"arm": item["arm"], **item["launch"]} for item in readout.comparisons[metric]],
+            "effects": [
+                {"arm": item["arm"], "lift": item["lift"], **item["launch"]} for item in readout.comparisons[metric]
+            ],
+            "estimator": readout.plan.estimator,
+            "unused_covariates": readout.analysis(metric).sample.unused,
         }
     }
 
@@ -110,6 +75,10 @@ def arms(readout: Readout) -> Summary:
 SECTIONS = {
     "headline": headline,
     "effects": effects,
+    "spillover": spillover,
+    "peer_sets": peer_sets,
+    "conditions": conditions,
+    "randomisation": randomisation,
     "arms": arms,
 }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from ..home import sha256
 from ..spec import Spec
@@ -22,6 +23,7 @@ class Input(BaseModel):
 
 class Basis(BaseModel):
     settings: dict[str, Any]  # by dotted key, such as "design.spillover"
+    analysis: dict[str, Any]  # the settings that the plan was made with; these may change after the lock
     seed: int
     inputs: list[Input]
     versions: dict[str, str]
@@ -29,8 +31,18 @@ class Basis(BaseModel):
 
 def input_files(spec: Spec) -> dict[str, Path]:
     """The files that the design is made from, by role."""
-    files = {"edges": spec.network and spec.network.edges, "units": spec.units and spec.units.table}
+    files = {"network": spec.network and spec.network.edges, "units": spec.units and spec.units.table}
     return {role: path for role, path in files.items() if path}
+
+
+def analysis_settings(spec: Spec) -> dict[str, Any]:
+    return to_jsonable_python(spec.analysis.options)
+
+
+def deviations(basis: Basis, spec: Spec) -> list[str]:
+    """A phrase for each setting of the primary analysis that is not what the plan was made with."""
+    now = analysis_settings(spec)
+    return [_changed(f"analysis.{key}", was, now[key]) for key, was in basis.analysis.items() if was != now[key]]
 
 
 def hash_inputs(spec: Spec) -> list[Input]:
@@ -55,9 +67,9 @@ def differences(basis: Basis, spec: Spec) -> list[str]:
         if key.startswith("[") and value != before.get(key, value):
             phrases.append(f"{key} was {'added' if value else 'removed'}")
         elif value != before[key] if key in before else key in given:
-            phrases.append(f"`{key}` was {_shown(before.get(key))} and is now {_shown(value)}")
+            phrases.append(_changed(key, before.get(key), value))
     if spec.design.seed not in (None, basis.seed):
-        phrases.append(f"`design.seed` was {basis.seed} and is now {spec.design.seed}")
+        phrases.append(_changed("design.seed", basis.seed, spec.design.seed))
     return phrases
 
 
@@ -66,6 +78,10 @@ def _digest(path: Path) -> str | None:
         return sha256(path)
     except OSError:
         return None  # before the lock, the reader says what is wrong; after it, the file is not needed
+
+
+def _changed(key: str, was: Any, now: Any) -> str:
+    return f"`{key}` was {_shown(was)} and is now {_shown(now)}"
 
 
 def _shown(value: Any) -> str:

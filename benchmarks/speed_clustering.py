@@ -1,6 +1,6 @@
 """The clustering search beside igraph's Leiden, and its growth with the size and shape of the network.
 
-    python benchmarks/clustering.py [--only peer|frontier|shapes|scaling] [--most-edges N] [EDGE_LIST ...]
+    python benchmarks/speed_clustering.py [--only peer|frontier|shapes|scaling] [--most-edges N] [EDGE_LIST ...]
 
 An edge list is a text file whose first two columns are ids; without any, networks are generated. Times are wall
 clock, after a small run that compiles everything, and leave out building either side's graph object.

@@ -1,7 +1,7 @@
 """Clustered regression beside statsmodels, pyfixest and wildboottest, from one data frame in one run.
 
     pip install -e ".[bench]"
-    python benchmarks/regression.py [--rows N] [--only sandwich|jackknife|bootstrap|fixed-effects]
+    python benchmarks/speed_regression.py [--rows N] [--only sandwich|jackknife|bootstrap|fixed-effects]
 
 Each time is the best of `--repeats`, after a small run that compiles everything. Slow peers run once. The answers
 are compared wherever both sides compute the same thing.
