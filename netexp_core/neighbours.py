@@ -1,5 +1,6 @@
 """Sums and averages over each unit's neighbours, in time proportional to the ties."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Floats, Ints
+
+FEWEST_SIDE_BY_SIDE = 4  # narrower blocks are quicker one column at a time
+FEWEST_TIES_SHARED = 1_000_000  # between two threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +78,20 @@ class Neighbours:
 
 def _product(matrix: sp.csr_array, values: Array) -> Floats:
     # SciPy would first copy a boolean matrix to the values' type, which costs more than the product.
+    if values.ndim == 2 and values.shape[1] < FEWEST_SIDE_BY_SIDE:
+        return np.column_stack([_product(matrix, column) for column in values.T])
     values = np.ascontiguousarray(values, dtype=np.float32 if values.dtype == np.float32 else float)
-    totals = np.zeros_like(values)
-    (_add_vector if values.ndim == 1 else _add_rows)(matrix.indptr, matrix.indices, matrix.data, values, totals)
+    totals, add = np.zeros_like(values), _add_vector if values.ndim == 1 else _add_rows
+
+    def add_between(first: int, last: int) -> None:
+        add(matrix.indptr[first : last + 1], matrix.indices, matrix.data, values, totals[first:last])
+
+    if matrix.nnz < FEWEST_TIES_SHARED:
+        add_between(0, len(totals))
+    else:
+        middle = int(np.searchsorted(matrix.indptr, matrix.indptr[-1] // 2))
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(add_between, (0, middle), (middle, len(totals))))
     return totals
 
 

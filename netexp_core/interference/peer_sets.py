@@ -87,11 +87,11 @@ def rank_peer_sets(sample: Sample, layers: Sequence[str] | None = None, arm: str
     score = _Scorer(sample, list(dict.fromkeys(peers for _, sets in models for peers in sets.values())))
     index = design.arm_index(arm)
     ranked = [
-        PeerModel(name, score(list(sets.values())), tuple(sets), _model(network, sets), sample, index)
+        PeerModel(name, round(score(list(sets.values())), 2), tuple(sets), _model(network, sets), sample, index)
         for name, sets in models
     ]
-    # Rounded, so that of two models which are the same, the one listed first wins.
-    return sorted(ranked, key=lambda model: round(model.bic, 2))
+    # The BIC is rounded, so that of two models which are the same, the one listed first wins.
+    return sorted(ranked, key=lambda model: model.bic)
 
 
 class _Scorer:

@@ -93,7 +93,7 @@ class Regressors:
         """
         design, model = self.assignment.design, self.model
         coins, terms = design.coins, len(model.terms)
-        weighted = values * self.root_weights[:, None]
+        weighted = values * self.root_weights.astype(values.dtype)[:, None]
         decorrelated, plain = np.zeros((2, coins.count, values.shape[1]))
         for arm, row in zip(self.arms, weights.reshape(len(self.arms), -1), strict=True):
             landed = (self.assignment.landed == arm).astype(float)

@@ -13,10 +13,10 @@ from ..estimates import Estimate
 from .exposures import ExposureModel
 from .regressors import Regressors
 from .sample import Sample
-from .system import System, build_system, free_fit, penalties
+from .system import MOST_TIES_WEIGHTED, System, build_system, free_fit, penalties
 
-# Past this many effective coins, no correction for leverage would move an interval by half a percent.
-MANY_COINS = 1000
+# With this many degrees of freedom for each column, leverage is too small to be worth a pass over the ties.
+AMPLE_DF = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class ResponseFit:
         both = self.regressors.influence(weights[first:], np.column_stack([self.residuals, on_units]))
         influence, expected = both[0][:, 0], both[1][:, 1]
         df = degrees_of_freedom(self.regressors.assignment.design.coins, expected)
-        kept = 1.0 if df > MANY_COINS else self._kept_share(weights, expected.sum())
+        kept = 1.0 if df > AMPLE_DF * len(weights) else self._kept_share(weights, expected.sum())
         # Flipping one coin at a time counts a curve's joint dependence on several coins once for each of them.
         counted = max(expected.sum() / (weights @ self.gram @ weights), 1.0)
         influence = influence * self.unit / np.sqrt(kept * counted)
@@ -84,7 +84,11 @@ class ResponseFit:
 
     def _kept_share(self, weights: Floats, expected: float) -> float:
         """The share of the coins' variance that survives in the residuals, under the working model."""
-        loadings = self.regressors.influence(weights[self.controls :], self.instruments.T)[0]
+        regressors, weights = self.regressors, weights[self.controls :]
+        if regressors.assignment.design.network.edges > MOST_TIES_WEIGHTED:
+            # Spillover from further away would take four wide passes over the ties, and adds little leverage.
+            weights = weights * ([part.at_most is None for part in regressors.model.parts] * len(regressors.arms))
+        loadings = regressors.influence(weights, self.instruments.T.astype(np.float32, order="C"))[0]
         absorbed = 2 * self.inverse - self.inverse @ self.gram @ self.inverse.T
         return float(np.clip(1 - ((loadings @ absorbed) * loadings).sum() / expected, 0.1, 1))
 

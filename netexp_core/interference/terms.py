@@ -49,12 +49,15 @@ def term_slopes(terms: Sequence[Term], weights: Floats, values: Floats) -> Float
     """How sum_j weights[j] * column_j @ values changes with each unit's treatment; `values` is (units, columns)."""
     by_hop: dict[Neighbours, dict[int, Floats | float]] = {}
     for term, weight in zip(terms, weights, strict=True):
-        factors = by_hop.setdefault(term.peers, {})
+        if not weight:
+            continue
+        by_peers = by_hop.setdefault(term.peers, {})
         modifier = weight if term.modifier is None else weight * term.modifier[:, None]
         for hop in np.flatnonzero(term.hops).tolist():
-            factors[hop] = factors.get(hop, 0.0) + term.hops[hop] * modifier
+            by_peers[hop] = by_peers.get(hop, 0.0) + term.hops[hop] * modifier
     slopes = np.zeros_like(values)
-    for peers, factors in by_hop.items():
+    for peers, by_peers in by_hop.items():
+        factors = {hop: np.asarray(factor, values.dtype) for hop, factor in by_peers.items()}
         carried = factors[max(factors)] * values
         for hop in reversed(range(max(factors))):
             carried = peers.mean_transposed(carried)

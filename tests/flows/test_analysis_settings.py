@@ -31,7 +31,8 @@ def test_layers_lift_and_peer_sets_reach_the_report(layered):
     assert "by layer" in launch["method"]
     assert launch["value"] == pytest.approx(3, abs=0.1)
     assert results["headline"]["effects"][0]["lift"]["value"] == pytest.approx(0.3, abs=0.02)
-    assert results["peer_sets"]["models"][0]["name"] == "trade"
+    behind = {model["name"]: model["behind"] for model in results["peer_sets"]["models"]}
+    assert behind["trade"] < 1 < 100 < behind["kin"]
     page = Path(run["report"]).read_text()
     assert all(words in page for words in ("Direct effect and spillover", "Which ties carry", "lift", "overturn"))
     assert str(layered.folder) not in page

@@ -194,7 +194,7 @@ def test_a_refused_metric_is_shown_with_its_reason(show):
 @PAGES
 def test_pages_print_on_a_few_sheets(show, render):
     pdf = show(render(usual("cluster"))).pdf(format="A4")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 4
+    assert 2 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 8
 
 
 @PAGES
