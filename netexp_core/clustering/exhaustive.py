@@ -14,7 +14,7 @@ MOST_NODES = 10  # which have 115,975 partitions
 
 
 def optima(graph: Graph, xis: Sequence[float]) -> list[Ints]:
-    """The best labels at each xi."""
+    """The best labels at each xi, within the graph's limits."""
     labels, sizes = _partitions(graph.nodes), graph.sizes.astype(float)
     weights = sp.csr_array((graph.weights, graph.neighbours, graph.starts), shape=(graph.nodes,) * 2).toarray()
     cut, squares = np.zeros(labels.shape[1]), np.full(labels.shape[1], sizes @ sizes)
@@ -22,7 +22,11 @@ def optima(graph: Graph, xis: Sequence[float]) -> list[Ints]:
         together = labels[one] == labels[other]
         cut += weights[one, other] * ~together
         squares += 2 * sizes[one] * sizes[other] * together
-    return [labels[:, np.argmin(cut**2 + xi * squares)].astype(np.uint32) for xi in xis]
+    squares[labels.max(axis=0) + 1 < graph.fewest] = np.nan
+    if graph.largest < sizes.sum():
+        for label in range(graph.nodes):
+            squares[sizes @ (labels == label) > graph.largest] = np.nan
+    return [labels[:, np.nanargmin(cut**2 + xi * squares)].astype(np.uint32) for xi in xis]
 
 
 @cache

@@ -10,18 +10,23 @@ from ..errors import InputError
 from ..network import Network
 from . import kernels
 
+NO_LIMIT = 2**32
+
 
 class Graph(NamedTuple):
     """A symmetric graph in CSR form, whose nodes each stand for `sizes` units.
 
     Two units are tied by the sum of the shares that each has of the other's neighbourhood. So with `cut` the
     weight between clusters, n^2 times the objective is cut^2 + xi * (the sum of squared cluster sizes).
+    A cluster may hold at most `largest` units, and there must be at least `fewest` clusters.
     """
 
     starts: Ints  # int64
     neighbours: Ints  # uint32
     weights: Floats  # float32, above 0
     sizes: Ints  # uint32
+    largest: int = NO_LIMIT
+    fewest: int = 1
 
     @property
     def nodes(self) -> int:
@@ -41,6 +46,12 @@ class Graph(NamedTuple):
     def cost(self, labels: Ints, xi: float) -> float:
         """n^2 times the objective, to single precision."""
         return self.cut(labels) ** 2 + xi * float((np.bincount(labels, self.sizes) ** 2).sum())
+
+    def allows(self, labels: Ints) -> bool:
+        if (self.largest, self.fewest) == (NO_LIMIT, 1):
+            return True
+        totals = np.bincount(labels, self.sizes)
+        return bool(totals.max() <= self.largest and np.count_nonzero(totals) >= self.fewest)
 
     def components(self) -> Ints:
         labels = self.singletons()
@@ -86,4 +97,4 @@ def contract(graph: Graph, groups: Ints, count: int) -> Graph:
     members, bounds = kernels.list_members(groups, count, graph.singletons())
     kernels.merge_ties(*graph[:3], groups, members, bounds, np.zeros(count), starts, neighbours, weights)
     sizes = np.bincount(groups, graph.sizes).astype(np.uint32)
-    return Graph(starts, neighbours[: starts[-1]], weights[: starts[-1]], sizes)
+    return Graph(starts, neighbours[: starts[-1]], weights[: starts[-1]], sizes, graph.largest, graph.fewest)

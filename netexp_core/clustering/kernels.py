@@ -143,6 +143,17 @@ def cut_weight(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints) ->
 
 
 @kernel
+def inside_weights(starts: Ints, neighbours: Ints, weights: Floats, labels: Ints) -> Floats:
+    """The weight of each node's ties within its cluster."""
+    inside = np.zeros(len(labels))
+    for node in range(len(labels)):
+        for tie in range(index(starts[node]), index(starts[node + 1])):
+            _fetch_ahead(labels, neighbours, tie)
+            inside[node] += weights[tie] * np.float32(labels[neighbours[tie]] == labels[node])
+    return inside
+
+
+@kernel
 def expand_runs(runs: Ints, count: int) -> Ints:
     """The `count` nodes in the ranges that are the rows of `runs`."""
     nodes, place = np.empty(count, np.uint32), 0

@@ -35,6 +35,8 @@ def move_nodes(
     neighbours: Ints,
     weights: Floats,
     sizes: Ints,
+    largest: int,
+    fewest: int,
     states: Array,
     tallies: Array,
     runs: Ints,
@@ -48,7 +50,8 @@ def move_nodes(
     There is a sweep for each temperature, through the ranges of nodes in the rows of `runs`. A move may lose as
     much tie weight as the temperature times an exponential draw. A node's slack is the weight by which its
     cluster beat the next best, less what its neighbours' moves may have taken off since; the node is skipped
-    while that exceeds what it may lose. `tallies` starts at 0.
+    while that exceeds what it may lose. No move leaves a cluster above `largest` units, or fewer than
+    `fewest` clusters. `tallies` starts at 0.
     """
     n, lead = len(states), fetch_lead(starts)
     for node in range(n):
@@ -86,13 +89,14 @@ def move_nodes(
 
                 # Gains are over standing alone, where the cut would be `loose`.
                 loose, price = cut + inside, 2 * xi * size
+                room = largest - size if rest or n - spare > fewest else 0
                 best, target, joined = (0.0 if rest else -np.inf), own, 0.0
                 for place in range(count):
                     label = touched[place]
                     link = np.float64(tallies[label]["link"])
                     tallies[label]["link"] = 0
                     gain = link * (2 * loose - link) - price * tallies[label]["size"]
-                    if gain > best and link > 0:
+                    if gain > best and link > 0 and tallies[label]["size"] <= room:
                         best, target, joined = gain, label, link
                         prefetch(tallies, label)  # keeps this rare case a branch, which is faster than selects
                 margin = (best - inside * (2 * loose - inside) + price * rest) / (2 * loose + TINY)

@@ -75,7 +75,7 @@ def gather(graph: Graph, labels: Ints, xi: float, cut: float, rng: Generator) ->
     resolution = xi / (2 * max(cut, 1e-3 * graph.sizes.sum()))
     groups, tallies = graph.singletons(), np.zeros(graph.nodes, moves.TALLY)
     order = kernels.list_members(labels, graph.nodes, kernels.expand_runs(_runs(graph, rng), graph.nodes))[0]
-    moves.gather_nodes(*graph, labels, groups, tallies, order, resolution)
+    moves.gather_nodes(*graph[:4], labels, groups, tallies, order, resolution)
     groups[order], count = kernels.renumber(groups[order])
     return groups, count
 

@@ -1,5 +1,6 @@
 """How the search spends its fixed budget of work: cycles, chains of cycles, and two chains side by side."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,6 +13,7 @@ from ..arrays import Ints
 from . import exhaustive
 from .graph import Graph, contract
 from .multilevel import SETTLING, Progress, cycle, group_labels, move
+from .repair import peel
 
 BUDGET = 4_000_000  # the `Graph.work` of all the cycles in a chain
 MOST_CYCLES = 24
@@ -28,6 +30,10 @@ def search(graph: Graph, xis: Sequence[float], start: Ints | None, rng: Generato
     if graph.nodes <= exhaustive.MOST_NODES:
         return exhaustive.optima(graph, xis)
     cycles = max(min(BUDGET // graph.work, MOST_CYCLES) // min(len(xis), WARM_SAVING), 1)
+    if graph.fewest > 1:
+        # A floor from the outset would keep whichever merges came first, so it is brought in afterwards.
+        free = search(graph._replace(fewest=1), xis, start, rng, progress)
+        return [_with_enough_clusters(graph, labels, xi, cycles, rng) for labels, xi in zip(free, itertools.cycle(xis))]
     if len(xis) > 1:
         halves = xis[: (len(xis) + 1) // 2], xis[(len(xis) + 1) // 2 :]
         upper, lower = _both(graph, [partial(_descend, graph, half, start, cycles) for half in halves], rng, progress)
@@ -51,9 +57,28 @@ def anneal(
     return labels if cycles == 1 else min(found, key=partial(graph.cost, xi=xi))
 
 
+def silent(done: float) -> None:
+    """Progress that goes unreported."""
+
+
 def part(progress: Progress, first: float, last: float) -> Progress:
     """Progress through one stretch of a longer job."""
     return lambda done: progress(min(first + done * (last - first), last))
+
+
+def _with_enough_clusters(graph: Graph, labels: Ints, xi: float, cycles: int, rng: Generator) -> Ints:
+    """Reach the fewest clusters allowed by peeling off nodes, and improve on that while staying there."""
+    if graph.allows(labels):
+        return labels
+    found = [peel(graph, labels, xi)]
+    for done in range(cycles):
+        heat = HEAT * (1 - done / cycles)
+        found.append(cycle(graph, found[-1], xi, heat, rng, silent))
+        # Merging freely and peeling again trades one small cluster for another, which no single move can.
+        loose = cycle(graph._replace(fewest=1), found[-1], xi * 4 ** rng.random(), heat, rng, silent)
+        found.append(cycle(graph, peel(graph, loose, xi), xi, 0.0, rng, silent))
+        found = [min(found, key=partial(graph.cost, xi=xi))]
+    return found[0]
 
 
 def _from_singletons(graph: Graph, xi: float, cycles: int, rng: Generator, progress: Progress) -> Ints:
@@ -103,5 +128,5 @@ def _both(
     if graph.work > SIDE_BY_SIDE_WORK:
         return [first(streams[0], part(progress, 0, 0.5)), second(streams[1], part(progress, 0.5, 1))]
     with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(second, streams[1], lambda done: None)  # progress stays on the caller's thread
+        other = pool.submit(second, streams[1], silent)  # progress stays on the caller's thread
         return [first(streams[0], progress), other.result()]
