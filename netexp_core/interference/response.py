@@ -31,6 +31,7 @@ class ResponseFit:
     coefficients: Floats
     residuals: Floats  # times the inverse working covariance
     spreads: Floats  # of the regressors' coefficients; infinite where free
+    weighted: bool  # for correlated noise
 
     @property
     def controls(self) -> int:
@@ -84,11 +85,14 @@ class ResponseFit:
 
     def _kept_share(self, weights: Floats, expected: float) -> float:
         """The share of the coins' variance that survives in the residuals, under the working model."""
-        regressors, weights = self.regressors, weights[self.controls :]
-        if regressors.assignment.design.network.edges > MOST_TIES_WEIGHTED:
-            # Spillover from further away would take four wide passes over the ties, and adds little leverage.
-            weights = weights * ([part.at_most is None for part in regressors.model.parts] * len(regressors.arms))
-        loadings = regressors.influence(weights, self.instruments.T.astype(np.float32, order="C"))[0]
+        design = self.regressors.assignment.design
+        if design.network.edges > MOST_TIES_WEIGHTED and not self.weighted:
+            # Counting only a coin's own units saves several passes over the ties for every column.
+            on_units = weights @ self.instruments
+            loadings = np.column_stack([design.coins.total(on_units * column) for column in self.instruments])
+        else:
+            columns = self.instruments.T.astype(np.float32, order="C")
+            loadings = self.regressors.influence(weights[self.controls :], columns)[0]
         absorbed = 2 * self.inverse - self.inverse @ self.gram @ self.inverse.T
         return float(np.clip(1 - ((loadings @ absorbed) * loadings).sum() / expected, 0.1, 1))
 
@@ -122,7 +126,17 @@ def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFi
     inverse = np.linalg.inv(gram + np.diag(penalties(spreads, system.controls, variance)))
     coefficients = inverse @ products[:-1, -1]
     residuals = np.append(-coefficients, 1) @ weighted
-    return ResponseFit(system.regressors, system.unit, weighted[:-1], gram, inverse, coefficients, residuals, spreads)
+    return ResponseFit(
+        system.regressors,
+        system.unit,
+        weighted[:-1],
+        gram,
+        inverse,
+        coefficients,
+        residuals,
+        spreads,
+        bool(system.noise),
+    )
 
 
 def _spreads(system: System, products: Floats, vague: float) -> Floats:

@@ -49,8 +49,6 @@ def term_slopes(terms: Sequence[Term], weights: Floats, values: Floats) -> Float
     """How sum_j weights[j] * column_j @ values changes with each unit's treatment; `values` is (units, columns)."""
     by_hop: dict[Neighbours, dict[int, Floats | float]] = {}
     for term, weight in zip(terms, weights, strict=True):
-        if not weight:
-            continue
         by_peers = by_hop.setdefault(term.peers, {})
         modifier = weight if term.modifier is None else weight * term.modifier[:, None]
         for hop in np.flatnonzero(term.hops).tolist():
