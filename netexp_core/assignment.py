@@ -43,13 +43,15 @@ class Design:
         return self.network.neighbours.shares_by_group(self.coins.of_unit, self.coins.count)
 
     @cached_property
+    def cut_shares(self) -> Floats:
+        """The share of each unit's neighbours that follow another coin than its own."""
+        own = self.reach[np.arange(self.network.units), self.coins.of_unit] if self.network.edges else 0
+        return (self.network.neighbours.connected - own).round(12)
+
+    @cached_property
     def cut_share(self) -> float:
-        """b: the mean share of a unit's neighbours that follow another coin than its own."""
-        reach = self.reach
-        return (
-            float(reach.data[reach.indices != np.repeat(self.coins.of_unit, np.diff(reach.indptr))].sum())
-            / reach.shape[0]
-        )
+        """b: the mean of `cut_shares`."""
+        return float(self.cut_shares.mean())
 
     def assign(self, seed: int | Sequence[int] | None = None) -> "Assignment":
         """Draw the coins. Without a seed, the operating system supplies one."""

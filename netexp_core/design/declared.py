@@ -15,8 +15,8 @@ from .grouping import coin_blocks, per_coin, unit_coins, unit_labels
 from .plan import AnalysisOptions, Plan, checked_spillover
 from .planning import with_estimator
 
-# Probabilities are often written to three decimals, such as 0.333 for a third.
-ROUNDING = 5e-3
+# Probabilities are often written to two or three decimals, such as 0.33 for a third.
+ROUNDING = 0.0101
 
 
 def declare_assignment(
@@ -63,7 +63,7 @@ def declare_assignment(
 def _shares(chance: Floats, landed: Ints, block: Ints, arms: int) -> Floats:
     """Every coin's chance of every arm, from its chance of the one that it landed on."""
     if arms == 2:
-        treated = np.where(landed == 1, chance, 1 - chance)
+        treated = _reconciled(np.where(landed == 1, chance, 1 - chance), landed)
         return np.column_stack([1 - treated, treated])
     shares = np.zeros((block.max() + 1, arms))
     shares[block, landed] = chance
@@ -73,3 +73,14 @@ def _shares(chance: Floats, landed: Ints, block: Ints, arms: int) -> Floats:
             "up to 1 over the arms. Name as `blocks` the groups within which the chances were equal."
         )
     return (shares / shares.sum(axis=1, keepdims=True))[block]
+
+
+def _reconciled(treated: Floats, landed: Ints) -> Floats:
+    """Merge chances that differ only by rounding in each arm, such as 0.13 and 1 - 0.88, which would reveal the arm."""
+    levels, level = np.unique(treated.round(12), return_inverse=True)
+    counts = np.bincount(level)
+    share = np.bincount(level, landed) / counts
+    apart = (np.diff(levels) < ROUNDING) & (np.abs(np.diff(share)) == 1) & (counts[1:] + counts[:-1] >= 10)
+    for low in np.flatnonzero(apart):
+        levels[low : low + 2] = levels[low : low + 2].mean()
+    return levels[level]

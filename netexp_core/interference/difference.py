@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..assignment import Assignment, Design
+from ..design.coins import Coins
 from ..estimates import Estimate
 from ..regression.fit import Fit, fit_arrays
 from .sample import Sample, prepare_sample
+
+FEWEST_BLOCKS = 4
+UNEVEN_SPLIT = 0.02  # about the share of a block's weight that a fixed effect may then take from it
 
 
 def difference_in_means(
@@ -25,22 +29,37 @@ def difference_in_means(
     return arm_difference(fit, design, design.arm_index(arm), level)
 
 
-def fit_difference(sample: Sample) -> Fit:
-    """Regress on the arms and covariates, clustered by coin, and weighted where units' chances differ."""
+def fit_difference(sample: Sample, *, use_blocks: bool = True) -> Fit:
+    """Regress on the arms and covariates, clustered by coin, and weighted where units' chances differ.
+
+    The user's blocks get fixed effects where that keeps every unit's weight. In small blocks of unequal clusters it
+    would not, so the errors are clustered by block instead.
+    """
     assignment = sample.assignment
     design, coins = assignment.design, assignment.design.coins
     rows = slice(None) if sample.observed.all() else sample.observed
     arms = {arm_column(design, arm): assignment.arm_codes == arm for arm in range(1, len(design.arms))}
     columns = [np.ones(design.network.units), *arms.values(), *sample.covariates.values()]
+    blocked = use_blocks and design.plan.block_effects
+    absorbed = blocked and _evenly_split(coins)
+    by_block = blocked and not absorbed and len(coins.shares) >= FEWEST_BLOCKS
+    coin = coins.of_unit[rows]
     return fit_arrays(
         np.array([column[rows] for column in columns], dtype=float).T,
         sample.outcome[rows],
         ["(intercept)", *arms, *sample.covariates],
-        clusters=coins.of_unit[rows],
+        clusters=coins.block[coin] if by_block else coin,
         weights=1 / assignment.probability[rows] if coins.uneven else None,
-        absorb=[coins.block[coins.of_unit[rows]]] if design.plan.block_effects else (),
+        absorb=[coins.block[coin]] if absorbed else (),
         drop_collinear=True,
     )
+
+
+def _evenly_split(coins: Coins) -> bool:
+    """Whether draws split every block's units between the arms nearly as they split its coins."""
+    sizes = coins.sizes.astype(float)
+    totals, squares = np.bincount(coins.block, sizes), np.bincount(coins.block, sizes**2)
+    return bool((squares / totals**2 - 1 / coins.block_sizes).max() < UNEVEN_SPLIT)
 
 
 def arm_column(design: Design, arm: int) -> str:
@@ -54,5 +73,5 @@ def arm_difference(fit: Fit, design: Design, arm: int, level: float = 0.95) -> E
         estimand = "direct effect"
     else:
         estimand = "direct effect plus spillover within clusters"
-    method = "adjusted difference in means, CR2 errors"
+    method = f"adjusted difference in means, {fit.vcov} errors"
     return fit.contrast({arm_column(design, arm): 1.0}, estimand=estimand, method=method, level=level)

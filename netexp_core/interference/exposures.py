@@ -18,6 +18,7 @@ OWN, NEAR, SECOND = (1.0,), (0.0, 1.0), (0.0, 0.0, 1.0)
 # Spillover that arrives from two to four steps away, in place of from one.
 FURTHER = (0.0, -1.0, 0.5, 0.25, 0.25)
 FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.6
+BORDER_DOUBT = 0.5
 CURVES = (Curve("bend", 0.5), Curve("s-curve", 0.55), Curve("own by share", 0.3), Curve("own by bend", 0.15))
 ENDS = Curve("ends", 0.45)
 CONTAGION_ERROR = 1e-6
@@ -53,7 +54,7 @@ def exposure_model(design: Design, plan: Plan) -> ExposureModel:
         return ExposureModel(description, tuple(terms))
     curves = (*CURVES, ENDS) if (design.coins.shares == 0.5).all() else CURVES
     layers = {} if plan.layers else {name: network.layer(name).neighbours for name in network.layers}
-    return ExposureModel(description, (*terms, *_departures(network.neighbours), *_layer_departures(layers)), curves)
+    return ExposureModel(description, (*terms, *_departures(design), *_layer_departures(layers)), curves)
 
 
 def check_layers(network: Network, plan: Plan) -> None:
@@ -64,10 +65,10 @@ def check_layers(network: Network, plan: Plan) -> None:
         raise InputError(f"The {plan.exposure} model takes all ties as one kind. Remove `layers`, or name another.")
 
 
-def straight_model(network: Network) -> ExposureModel:
+def straight_model(design: Design) -> ExposureModel:
     """The default model without its curves and layers, which is enough to compare designs."""
-    peers = network.neighbours
-    return ExposureModel("treated share", (own_term(network), share_term("neighbours", peers), *_departures(peers)))
+    network, peers = design.network, design.network.neighbours
+    return ExposureModel("treated share", (own_term(network), share_term("neighbours", peers), *_departures(design)))
 
 
 def own_term(network: Network) -> Term:
@@ -94,17 +95,29 @@ def centred(values: Floats, peers: Neighbours) -> Floats:
     return peers.connected * (values - values @ peers.connected / max(peers.connected.sum(), 1))
 
 
-def _departures(peers: Neighbours) -> list[Term]:
+def _departures(design: Design) -> list[Term]:
     """The ways in which real spillover is likely to stray from a straight line in the treated share."""
+    peers = design.network.neighbours
     log_degree = centred(np.log1p(peers.degree), peers)
     relative_degree = centred(peers.strength, peers) * peers.connected.sum() / max(peers.strength.sum(), 1e-300)
-    return [
+    terms = [
         Term("spillover from further away", peers, FURTHER, doubt=FURTHER_DOUBT, at_most=FURTHER_AT_MOST),
         Term("spillover by log degree", peers, NEAR, log_degree, doubt=0.35),
         Term("spillover by degree", peers, NEAR, relative_degree, doubt=0.15),
         Term("own treatment by log degree", peers, OWN, log_degree, doubt=0.2, scale="direct"),
         Term("own treatment by isolation", peers, OWN, peers.connected - peers.connected.mean(), 0.3, "direct"),
     ]
+    if design.method == "cluster":
+        # Exposure varies most at the clusters' borders, so effects that differ there would pass for spillover.
+        border = centred(design.cut_shares, peers)
+        terms.append(Term("own treatment by cut share", peers, OWN, border, BORDER_DOUBT, "direct"))
+        terms.append(Term("spillover by cut share", peers, NEAR, border, BORDER_DOUBT))
+    if design.network.weighted:
+        # Least squares listens most to units with one dominant tie, whose exposure varies most.
+        squares = Neighbours(peers.adjacency.power(2), peers.directed).strength * peers.per_strength**2
+        evenness = centred(-np.log(np.where(peers.degree > 0, squares, 1)), peers)
+        terms.append(Term("spillover by evenness of ties", peers, NEAR, evenness, doubt=0.35))
+    return terms
 
 
 def _layer_departures(layers: dict[str, Neighbours]) -> list[Term]:

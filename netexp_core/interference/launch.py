@@ -1,7 +1,7 @@
 """The launch effect: the mean outcome with everyone treated, less the mean with no one treated."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
@@ -11,6 +11,7 @@ from ..assignment import Assignment, Design
 from ..design.plan import AnalysisOptions, Plan
 from ..errors import EstimationError, InputError
 from ..estimates import Estimate, ratio
+from ..regression.bootstrap import wild_bootstrap
 from ..regression.fit import Fit
 from .difference import arm_column, arm_difference, fit_difference
 from .exposures import check_layers, contagion_model, exposure_model
@@ -19,6 +20,7 @@ from .sample import Sample, prepare_sample
 
 Point = tuple[float, float]  # a unit's own treatment, and the treated share of the others
 LAUNCH = "launch effect"
+FEW_DF = 40
 FASTEST_CONTAGION, CONTAGION_STEPS = 0.9, 30
 
 
@@ -91,10 +93,12 @@ class Analysis:
     def launch(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """Everyone treated, against no one."""
         if self.corrects_for_spillover:
-            return self._between(arm, (0, 0), (1, 1), LAUNCH, level)
-        plain = self.difference(arm, level)
-        method = plain.method + (", widened for the spillover that it may miss" if self._worst_bias else "")
-        return plain.restated(estimand=LAUNCH, method=method, bias=self._worst_bias)
+            effect = self._between(arm, (0, 0), (1, 1), LAUNCH, level)
+        else:
+            effect = self._steady_difference(arm, level)
+            method = effect.method + (", widened for the spillover that it may miss" if self._worst_bias else "")
+            effect = effect.restated(estimand=LAUNCH, method=method, bias=self._worst_bias)
+        return effect.restated(model_se=math.hypot(effect.model_se, self._unseen_tail(arm)))
 
     def direct(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """Treating a unit while no one else is treated."""
@@ -136,6 +140,39 @@ class Analysis:
     def difference(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """The adjusted difference in means, labelled as what it estimates under this design."""
         return arm_difference(self.difference_fit, self.design, self.design.arm_index(arm), level)
+
+    def bootstrap(self, arm: str | None = None, level: float = 0.95) -> Estimate:
+        """The same difference, with the interval of the restricted wild cluster bootstrap."""
+        term = {arm_column(self.design, self.design.arm_index(arm)): 1.0}
+        effect = wild_bootstrap(self.difference_fit, term, level=level, estimand=self.difference(arm).estimand)
+        if math.isinf(effect.high - effect.low):
+            raise EstimationError("There are too few clusters for the bootstrap to rule out any effect.")
+        return effect
+
+    def _steady_difference(self, arm: str | None, level: float) -> Estimate:
+        """CR2 errors are too small where a few clusters dominate, so the jackknife's then take their place."""
+        effect, sizes = self.difference(arm, level), self.design.coins.sizes.astype(float)
+        if effect.df >= FEW_DF or sizes.sum() ** 2 / (sizes @ sizes) > len(sizes) / 2:
+            return effect
+        jackknife = arm_difference(
+            replace(self.difference_fit, vcov="CR3"), self.design, self.design.arm_index(arm), level
+        )
+        return jackknife.restated(df=effect.df) if jackknife.se > effect.se else effect
+
+    def _unseen_tail(self, arm: str | None) -> float:
+        """The error from one typical value of a skewed outcome's tail, which the smaller arm may happen to lack.
+
+        For a rare 0/1 outcome this is Agresti and Caffo's added event, so that an arm with none is not taken as certain.
+        """
+        codes, values = (
+            self.sample.assignment.arm_codes[self.sample.observed],
+            self.sample.outcome[self.sample.observed],
+        )
+        counts = np.bincount(codes)
+        centred = values - (np.bincount(codes, values) / counts)[codes]
+        squares = centred * centred
+        tail = abs(squares @ centred) / max(float(squares.sum()), 1e-300)
+        return float(tail * abs(1 / counts[self.design.arm_index(arm)] - 1 / counts[0]))
 
     def _between(self, arm: str | None, start: Point, end: Point, estimand: str, level: float) -> Estimate:
         if not self.design.network.edges:

@@ -27,7 +27,7 @@ class ResponseFit:
     unit: float  # the outcome's SD
     instruments: Floats  # (columns, units): the columns times the inverse working covariance
     gram: Floats  # instruments times columns
-    inverse: Floats  # of the Gram matrix plus the penalties
+    penalised: Floats  # the Gram matrix plus the penalties
     coefficients: Floats
     residuals: Floats  # times the inverse working covariance
     spreads: Floats  # of the regressors' coefficients; infinite where free
@@ -50,7 +50,7 @@ class ResponseFit:
             return Estimate.from_se(0, 0, estimand=estimand, method="by definition", level=level, influence=nothing)
         weights, missed = self._weigh(contrast)
         free = np.isinf(self.spreads)
-        if np.abs(missed[free]).max() > 1e-6 * np.abs(contrast).max():
+        if np.abs(missed[free]).max() > 1e-5 * np.abs(contrast).max():
             raise EstimationError(
                 f"This assignment cannot identify the {estimand} from the {self.regressors.model.description}: "
                 "the exposure hardly varies apart from a unit's own treatment. Name another exposure model."
@@ -80,7 +80,7 @@ class ResponseFit:
 
     def _weigh(self, contrast: Floats) -> tuple[Floats, Floats]:
         """The contrast's weight on each instrument, and how much of each regressor's coefficient it misses."""
-        weights = contrast @ self.inverse[self.controls :]
+        weights = np.linalg.solve(self.penalised.T, np.r_[np.zeros(self.controls), contrast])
         return weights, contrast - (weights @ self.gram)[self.controls :]
 
     def _kept_share(self, weights: Floats, expected: float) -> float:
@@ -93,8 +93,9 @@ class ResponseFit:
         else:
             columns = self.instruments.T.astype(np.float32, order="C")
             loadings = self.regressors.influence(weights[self.controls :], columns)[0]
-        absorbed = 2 * self.inverse - self.inverse @ self.gram @ self.inverse.T
-        return float(np.clip(1 - ((loadings @ absorbed) * loadings).sum() / expected, 0.1, 1))
+        solved = np.linalg.solve(self.penalised.T, loadings.T)
+        absorbed = (solved * (2 * loadings.T - self.gram @ solved)).sum()
+        return float(np.clip(1 - absorbed / expected, 0.1, 1))
 
     def _allowance(self, missed: Floats) -> tuple[float, float]:
         """What shrinking the departures may cost: half the range of those with a known sign, and the others' SD."""
@@ -123,15 +124,15 @@ def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFi
     declared = plan.spillover_for(system.unit * np.sqrt(variance))
     spreads = _spreads(system, products, vague=2 * (declared / system.unit if declared else np.sqrt(variance)))
     gram = products[:-1, :-1]
-    inverse = np.linalg.inv(gram + np.diag(penalties(spreads, system.controls, variance)))
-    coefficients = inverse @ products[:-1, -1]
+    penalised = gram + np.diag(penalties(spreads, system.controls, variance))
+    coefficients = np.linalg.solve(penalised, products[:-1, -1])
     residuals = np.append(-coefficients, 1) @ weighted
     return ResponseFit(
         system.regressors,
         system.unit,
         weighted[:-1],
         gram,
-        inverse,
+        penalised,
         coefficients,
         residuals,
         spreads,

@@ -74,5 +74,5 @@ def penalties(spreads: Floats, controls: int, variance: float) -> Floats:
 def free_fit(products: Floats, free: Ints, controls: int) -> tuple[Floats, Floats]:
     """The outcome's coefficients on the `free` columns, and their unscaled covariance."""
     barely = penalties(np.full(len(free) - controls, np.inf), controls, 1.0)
-    inverse = np.linalg.inv(products[np.ix_(free, free)] + np.diag(barely))
-    return inverse @ products[free, -1], inverse
+    gram = products[np.ix_(free, free)] + np.diag(barely)
+    return np.linalg.solve(gram, products[free, -1]), np.linalg.inv(gram)

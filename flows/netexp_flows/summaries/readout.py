@@ -1,5 +1,6 @@
 """What the sections of the results report draw on."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import netexp_core as ne
 from netexp_core.arrays import Floats
 from netexp_core.design.plan import Plan
+from netexp_core.interference.launch import FEW_DF
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
@@ -56,11 +58,14 @@ class Readout:
         launch = attempt(lambda: self.analysis(metric).launch(arm))
         if metric == self.primary and "refused" in launch:
             raise ne.EstimationError(f"The primary metric {metric!r} cannot be analysed. {launch['refused']}")
+        difference = attempt(lambda: self.analysis(metric).difference(arm))
+        few = (difference.get("df") or math.inf) < FEW_DF
         return {
             "arm": arm,
             "launch": launch,
             "lift": attempt(lambda: self.analysis(metric).lift(arm)),
-            "difference": attempt(lambda: self.analysis(metric).difference(arm)),
+            "difference": difference,
+            **({"bootstrap": attempt(lambda: self.analysis(metric).bootstrap(arm))} if few else {}),
         }
 
 

@@ -9,6 +9,7 @@ from netexp_core.arrays import Floats
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
+from .clusters import adjustments, clustering
 from .conditions import conditions
 from .randomisation import randomisation
 from .readout import Readout
@@ -37,10 +38,10 @@ def effects(readout: Readout) -> Summary:
     return {
         "estimates": [
             {"metric": metric, "arm": item["arm"], **item[kind]}
-            for kind in ("launch", "difference")
+            for kind in ("launch", "difference", "bootstrap")
             for metric, items in readout.comparisons.items()
             for item in items
-            if "refused" not in item[kind]
+            if "value" in item.get(kind, {})
         ],
         "effects": [{"metric": metric, "comparisons": items} for metric, items in readout.comparisons.items()],
     }
@@ -79,6 +80,8 @@ SECTIONS = {
     "peer_sets": peer_sets,
     "conditions": conditions,
     "randomisation": randomisation,
+    "clustering": clustering,
+    "adjustments": adjustments,
     "arms": arms,
 }
 

@@ -28,7 +28,7 @@ def test_planted_effect_is_recovered():
 def test_every_metric_and_arm_has_both_estimates():
     estimates = results_summary(experiment(arms=THREE_ARMS))["estimates"]
     pairs = [("spend", "a"), ("spend", "b"), ("visits", "a"), ("visits", "b")]
-    assert [(item["metric"], item["arm"]) for item in estimates] == pairs * 2
+    assert [(item["metric"], item["arm"]) for item in estimates if "bootstrap" not in item["method"]] == pairs * 2
     assert estimates[0]["estimand"] != estimates[4]["estimand"]
 
 

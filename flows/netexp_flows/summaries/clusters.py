@@ -1,0 +1,74 @@
+"""Sections that cross-check the primary metric's difference in means."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import netexp_core as ne
+from netexp_core.interference.difference import arm_column, fit_difference
+from netexp_core.labels import encode
+
+from .readout import Readout, attempt
+from .sections import Summary
+
+
+def clustering(readout: Readout) -> Summary:
+    """How much the clusters matter to the first treatment's difference in means, and which of them drive it."""
+    design = readout.assignment.design
+    if design.method != "cluster":
+        return {}
+
+    def diagnostics() -> Summary:
+        named = readout.population.columns.get("clusters")
+        labels = np.arange(design.coins.count) if named is None else encode(named).levels
+        fit = replace(fit_difference(readout.analysis(readout.primary).sample, use_blocks=False), cluster_labels=labels)
+        found = ne.diagnose(fit, {arm_column(design, 1): 1.0})
+        fits = {name: getattr(found, name) for name in ("pooled", "clustered", "fixed_effects")}
+        return vars(found) | {
+            "arm": design.arms[1],
+            "influential": [vars(cluster) | {"label": str(cluster.label)} for cluster in found.influential],
+            **{name: fit and fit.to_dict() for name, fit in fits.items()},
+        }
+
+    return {"clustering": attempt(diagnostics)}
+
+
+def adjustments(readout: Readout) -> Summary:
+    """Lin's adjustment where there are covariates, and the blocked difference where there are blocks."""
+    sample = readout.analysis(readout.primary).sample
+    estimators = {"lin": _lin} if sample.covariates else {}
+    if readout.plan.block_effects:
+        estimators["blocked"] = _blocked
+    rows = [
+        {"arm": arm, "kind": kind, "estimate": attempt(partial(estimator, _table(readout, arm)))}
+        for arm in readout.treatments
+        for kind, estimator in estimators.items()
+    ]
+    return {"adjustments": rows} if rows else {}
+
+
+def _table(readout: Readout, arm: str) -> dict[str, Any]:
+    """One treatment's units and the control's. Covariates go by position, so that no user's name enters a formula."""
+    assignment, sample = readout.assignment, readout.analysis(readout.primary).sample
+    coins, treated = assignment.design.coins, assignment.arm_codes == assignment.design.arm_index(arm)
+    columns = {"y": sample.outcome, "treated": treated.astype(float), "weight": 1 / assignment.probability}
+    columns |= {"coin": coins.of_unit, "block": coins.block[coins.of_unit]}
+    columns |= {f"x{j}": values for j, values in enumerate(sample.covariates.values())}
+    rows = sample.observed & (treated | ~assignment.treated)
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def _lin(table: dict[str, Any]) -> ne.Estimate:
+    formula = " + ".join(["y ~ treated", *(name for name in table if name.startswith("x"))])
+    try:
+        return ne.lin(table, formula, treatment="treated", cluster="coin", weights="weight")["treated"]
+    except ne.NetexpError as error:
+        raise ne.EstimationError(
+            "Some covariate does not vary enough within an arm to have its own slope there."
+        ) from error
+
+
+def _blocked(table: dict[str, Any]) -> ne.Estimate:
+    return ne.blocked_difference(table, "y", "treated", block="block", cluster="coin")
