@@ -45,8 +45,7 @@ class Design:
     @cached_property
     def cut_shares(self) -> Floats:
         """The share of each unit's neighbours that follow another coin than its own."""
-        own = self.reach[np.arange(self.network.units), self.coins.of_unit] if self.network.edges else 0
-        return (self.network.neighbours.connected - own).round(12)
+        return self.network.neighbours.share_apart(self.coins.of_unit)
 
     @cached_property
     def cut_share(self) -> float:

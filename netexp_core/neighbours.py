@@ -68,6 +68,13 @@ class Neighbours:
         data, indices, starts = _group_shares(ties.indptr, ties.indices, ties.data, self.per_strength, group, groups)
         return sp.csr_array((data, indices, starts), shape=(len(group), groups))
 
+    def share_apart(self, group: Ints) -> Floats:
+        """The share of each unit's neighbours, by weight, that lies outside its own group."""
+        ties = self.adjacency
+        return (
+            _weight_apart(ties.indptr, ties.indices, ties.data, group.astype(np.int32, copy=False)) * self.per_strength
+        )
+
     def unweighted(self) -> "Neighbours":
         return self if self.adjacency.dtype == bool else Neighbours(self.adjacency.astype(bool), self.directed)
 
@@ -128,3 +135,12 @@ def _group_shares(
             shares[place[theirs]] += weights[tie] * scale[unit]
         ends[unit + 1] = filled
     return shares[:filled], found[:filled], ends
+
+
+@numba.njit(cache=True, nogil=True)
+def _weight_apart(starts: Ints, others: Ints, weights: Array, group: Ints) -> Floats:
+    totals = np.zeros(len(group))
+    for unit in range(len(group)):
+        for tie in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
+            totals[unit] += weights[tie] * (group[np.uint32(others[tie])] != group[unit])
+    return totals
