@@ -162,7 +162,7 @@ class Analysis:
     def _unseen_tail(self, arm: str | None) -> float:
         """The error from one typical value of a skewed outcome's tail, which the smaller arm may happen to lack.
 
-        For a rare 0/1 outcome this is Agresti and Caffo's added event, so that an arm with none is not taken as certain.
+        For a rare 0/1 outcome this is Agresti and Caffo's added event, which keeps an arm with none uncertain.
         """
         codes, values = (
             self.sample.assignment.arm_codes[self.sample.observed],

@@ -1,14 +1,9 @@
 """Sections that cross-check the primary metric's difference in means."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import netexp_core as ne
-from netexp_core.interference.difference import arm_column, fit_difference
-from netexp_core.labels import encode
 
 from .readout import Readout, attempt
 from .sections import Summary
@@ -16,23 +11,7 @@ from .sections import Summary
 
 def clustering(readout: Readout) -> Summary:
     """How much the clusters matter to the first treatment's difference in means, and which of them drive it."""
-    design = readout.assignment.design
-    if design.method != "cluster":
-        return {}
-
-    def diagnostics() -> Summary:
-        named = readout.population.columns.get("clusters")
-        labels = np.arange(design.coins.count) if named is None else encode(named).levels
-        fit = replace(fit_difference(readout.analysis(readout.primary).sample, use_blocks=False), cluster_labels=labels)
-        found = ne.diagnose(fit, {arm_column(design, 1): 1.0})
-        fits = {name: getattr(found, name) for name in ("pooled", "clustered", "fixed_effects")}
-        return vars(found) | {
-            "arm": design.arms[1],
-            "influential": [vars(cluster) | {"label": str(cluster.label)} for cluster in found.influential],
-            **{name: fit and fit.to_dict() for name, fit in fits.items()},
-        }
-
-    return {"clustering": attempt(diagnostics)}
+    return {"clustering": readout.clustering} if readout.clustering else {}
 
 
 def adjustments(readout: Readout) -> Summary:

@@ -13,6 +13,7 @@ from netexp_core.interference.launch import FEW_DF
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
+from .diagnostics import diagnostics
 from .sections import Summary
 
 
@@ -54,12 +55,19 @@ class Readout:
         """For each metric, each treatment arm against the control."""
         return {metric: [self._compare(metric, arm) for arm in self.treatments] for metric in self.outcomes}
 
+    @cached_property
+    def clustering(self) -> Summary:
+        """Diagnostics of the primary metric's difference in means, under a cluster design."""
+        if self.assignment.design.method != "cluster":
+            return {}
+        return attempt(lambda: diagnostics(self.analysis(self.primary).sample, self.population.columns.get("clusters")))
+
     def _compare(self, metric: str, arm: str) -> Summary:
         launch = attempt(lambda: self.analysis(metric).launch(arm))
         if metric == self.primary and "refused" in launch:
             raise ne.EstimationError(f"The primary metric {metric!r} cannot be analysed. {launch['refused']}")
         difference = attempt(lambda: self.analysis(metric).difference(arm))
-        few = (difference.get("df") or math.inf) < FEW_DF
+        few = min(difference.get("df") or math.inf, self.clustering.get("effective_clusters", math.inf)) < FEW_DF
         return {
             "arm": arm,
             "launch": launch,
