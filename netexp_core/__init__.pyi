@@ -12,6 +12,9 @@ from .errors import EstimationError as EstimationError
 from .errors import InputError as InputError
 from .errors import NetexpError as NetexpError
 from .estimates import Estimate as Estimate
+from .influence.barriers import barrier_estimate as barrier_estimate
+from .influence.dependence import effective_sample_size as effective_sample_size
+from .influence.dependence import moran_test as moran_test
 from .interference.difference import difference_in_means as difference_in_means
 from .interference.launch import Analysis as Analysis
 from .interference.launch import analyse as analyse

@@ -1,0 +1,1 @@
+"""Inference when units depend on each other."""
