@@ -17,7 +17,6 @@ from ..regression.glm import Family, fit_glm, slope_of
 from ..regression.powers import SINGULAR
 from ..regression.regress import EXACT_FIT
 from ..tables import as_numbers, unit_columns, unit_values
-from .dependence import hubs
 
 WAVES = ("first wave", "second wave", "last wave")
 FEWEST_GROUPS, GROUPS_A_TERM = 30, 5
@@ -78,7 +77,7 @@ def barrier_estimate(
         family = "logistic" if np.isin(last[~np.isnan(last)], (0, 1)).all() else "linear"
 
     peers = network.neighbours
-    hub = hubs(peers)
+    hub = _hubs(network)
     informed = peers.total(~hub & ~np.isnan(second)) > 0
     egos = draw_groups(network, informed & ~np.isnan(first + second + last), seed)
     own = numeric_columns({name: column[egos] for name, column in columns.items()})
@@ -100,11 +99,16 @@ def draw_groups(network: Network, eligible: Bools, seed: int = 0) -> Ints:
     A group is an ego and those who influence it, its alters. Hubs belong to no group, or one group would block all
     the others. Units with fewer neighbours are tried first, which fits more groups in, and the seed orders equals.
     """
-    hub = hubs(network.neighbours)
+    hub = _hubs(network)
     lots = np.random.default_rng([STREAM, seed]).permutation(network.units)[network.rank]
     candidates = np.flatnonzero(eligible & ~hub)
     order = candidates[np.lexsort((lots[candidates], network.degree[candidates]))]
     return order[_pack(network.adjacency.indptr, network.adjacency.indices, hub, order)]
+
+
+def _hubs(network: Network) -> Bools:
+    """The units that influence more others than the square root of the population."""
+    return np.diff(network.neighbours.followers.indptr) > network.units**0.5
 
 
 def _centred(wave: Floats) -> Floats:

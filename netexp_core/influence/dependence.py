@@ -22,8 +22,8 @@ FEWEST_DRAWS, USUAL_DRAWS = 49, 999
 MOST_STEPS = 500_000_000  # of all the permutations together: one a neighbour, and STEPS_A_UNIT to shuffle a unit
 STEPS_A_UNIT = 10
 MOST_PATHS = 30_000_000  # of two ties. Past this, they are followed from a sample of the units
-# Residuals add up to zero, so their products over a large share of all pairs are mostly noise.
-MOST_TIED, MOST_WITHIN_TWO = 0.25, 0.05
+MOST_PAIRS = 0.75  # residuals add up to zero, so their products over nearly all pairs say nothing
+SLIGHT_NOISE, CLEAR_OF_NOISE = 0.1, 3
 STREAM = 0xDE9E  # keeps the draws apart from an outcome or an assignment that was drawn with the same seed
 
 
@@ -103,7 +103,7 @@ def effective_sample_size(
     """The number of outcomes, over the factor by which covariance between their residuals inflates a mean's variance.
 
     Covariance is counted between units up to two ties apart, whatever the ties' weight and direction, except
-    through a hub. Where that takes in too many of all pairs, it is counted between tied units only.
+    through a hub. The second step is left out where it takes in nearly all pairs, or would add little but noise.
     """
     _check_settings(1, seed)
     values = as_numbers(unit_values(network, outcome, "outcome", id), "outcome")
@@ -117,27 +117,22 @@ def effective_sample_size(
 
     # Both are means over the units, and count a unit's pair with itself.
     products, partners = 1 + placed @ peers.total(placed) / units, 1 + peers.total(seen)[rows].mean()
-    if partners - 1 > MOST_TIED * units:
+    if partners > MOST_PAIRS * units:
         raise EstimationError(
-            f"More than {MOST_TIED:.0%} of all pairs of units are tied, which leaves too few to compare them with. "
-            "Keep only the closer ties."
+            "Nearly all pairs of units are tied, which leaves too few to compare them with. Keep only the closer ties."
         )
-    passable = ~hubs(peers)
+    passable = peers.degree <= math.sqrt(peers.adjacency.nnz)  # a hub alone would add more pairs than all the ties
     paths = peers.total(peers.degree * passable)[rows].sum()
     sampled = math.ceil(units * MOST_PATHS / max(paths, MOST_PATHS))
     sources = np.sort(np.random.default_rng([STREAM, seed]).choice(rows, sampled, replace=False))
     further, found = _two_ties_away(peers.adjacency.indptr, peers.adjacency.indices, passable, placed, seen, sources)
-    reach = 2 if partners + found / sampled <= MOST_WITHIN_TWO * units else 1
+    noise = math.sqrt(2 * found) / sampled  # of the further products' mean, were the units independent
+    informative = noise <= SLIGHT_NOISE or further / sampled > CLEAR_OF_NOISE * noise
+    reach = 2 if informative and partners + found / sampled <= MOST_PAIRS * units else 1
     if reach == 2:
         products, partners = products + further / sampled, partners + found / sampled
     inflation = products / (1 - partners / units)  # centring took the mean's own variance out of every product
     return EffectiveSize(float(units / np.clip(inflation, 1, units)), units, reach)
-
-
-def hubs(peers: Neighbours) -> Bools:
-    """The units that influence more others than the square root of the population."""
-    units = len(peers.degree)
-    return np.asarray(np.diff(peers.followers.indptr) > math.sqrt(units))
 
 
 def _residuals(

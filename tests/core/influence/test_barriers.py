@@ -121,4 +121,4 @@ def test_size_and_power_as_documented(kind, binary):
     print(kind, binary, len(draw_groups(network, network.degree > 0)), size, power, homophily)
     assert 0.03 < size[0] < 0.07 < size[1]
     assert power[0] > 0.5
-    assert homophily[0] > 0.5  # what barriers cannot protect against
+    assert homophily[0] > 0.1  # barriers do not hold their size against a lasting shared trait

@@ -5,6 +5,7 @@ import pytest
 
 import netexp_core as ne
 from netexp_core.influence import dependence
+from netexp_core.simulation.graphs import social_network
 from panels import ring, shared_noise
 
 
@@ -98,7 +99,15 @@ def test_a_dense_network_counts_only_ties_or_is_refused():
     y = np.random.default_rng(5).normal(size=100)
     assert ne.effective_sample_size(ring(100), y).reach == 1
     with pytest.raises(ne.EstimationError, match="all pairs"):
-        ne.effective_sample_size(ring(100, 20), y)
+        ne.effective_sample_size(ring(100, 45), y)
+
+
+def test_a_small_social_network_counts_the_second_step_when_it_is_clear():
+    network, rng = social_network(3000), np.random.default_rng(6)
+    scale = 1 / np.sqrt(1 + network.degree)
+    truth = network.units**2 / ((scale + network.neighbours.total(scale)) ** 2).sum()
+    found = [ne.effective_sample_size(network, shared_noise(network, rng)).value for _ in range(10)]
+    assert np.mean(found) == pytest.approx(truth, rel=0.5)  # tied pairs alone give six times the truth
 
 
 @pytest.mark.parametrize("measure", [ne.moran_test, ne.effective_sample_size])
