@@ -1,15 +1,19 @@
 """The clustering search beside igraph's Leiden, and its growth with the size and shape of the network.
 
-    python benchmarks/speed_clustering.py [--only peer|frontier|shapes|scaling] [--most-edges N] [EDGE_LIST ...]
+    python benchmarks/speed_clustering.py [--only peer|frontier|shapes|scaling|design] [--most-edges N] [EDGE_LIST ...]
 
 An edge list is a text file whose first two columns are ids; without any, networks are generated. Times are wall
 clock, after a small run that compiles everything, and leave out building either side's graph object.
 """
 
 import argparse
+import multiprocessing
+import os
 import random
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,13 +23,13 @@ import numpy as np
 import scipy.sparse as sp
 
 import netexp_core as ne
-from netexp_core.clustering.frontier import frontier
 from netexp_core.clustering.graph import unit_graph
 from netexp_core.simulation.graphs import social_network
 
 XIS = 3.0, 30.0, 300.0
 LARGE_EDGES = 500_000
 EDGES_PER_UNIT = 8.5  # what `social_network` gives by default
+SPEC = 'name = "large"\n[network]\nedges = "edges.parquet"\n[design]\nspillover = 0.3\nseed = 0\n'
 
 
 def timed(function, *arguments):
@@ -84,7 +88,7 @@ def warm_starts(networks):
     xis = np.geomspace(1_000, 1, 8)
     print(f"{'network':<24}{'frontier, s':>14}{'8 searches, s':>16}{'worst objective ratio':>24}")
     for name, network in networks.items():
-        points, seconds = timed(frontier, network, xis)
+        points, seconds = timed(ne.frontier, network, xis)
         cold = [timed(ne.cluster, network, xi) for xi in xis]
         worst = max(point.objective / found.objective for point, (found, _) in zip(points, cold, strict=True))
         print(f"{name:<24}{seconds:>14.2f}{sum(taken for _, taken in cold):>16.2f}{worst:>24.4f}")
@@ -106,21 +110,53 @@ def shapes(edges=1_000_000):
         print(f"{name:<24}" + "".join(f"{cost:>22.0f}" for cost in costs))
 
 
+def peak_bytes(usage):
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def scaling(most_edges):
     print(f"{'edges':>14}{'s':>8}{'growth':>8}{'peak GB of the process':>24}")
     edges, before = 1_000_000, np.nan
     while edges <= most_edges:
         network = social_network(round(edges / EDGES_PER_UNIT))
         _, seconds = timed(ne.cluster, network, XIS[1])
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
         print(f"{network.edges:>14,}{seconds:>8.2f}{seconds / before:>8.1f}{peak / 1e9:>24.2f}")
         edges, before = 10 * edges, seconds
+
+
+def write_edges(path, edges):
+    source, target = sp.triu(social_network(round(edges / EDGES_PER_UNIT)).adjacency).coords
+    ties = {"source": source.astype(np.int64), "target": target.astype(np.int64)}
+    duckdb.connect().register("ties", ties).table("ties").write_parquet(str(path))
+
+
+def design(most_edges):
+    """The whole `netexp design` command, from a Parquet file. The smallest run shows what the interpreter takes."""
+    print(f"{'edges':>14}{'s':>8}{'peak GB of the command':>24}")
+    for edges in (10_000, *(10**power for power in range(6, 10) if 10**power <= most_edges)):
+        with tempfile.TemporaryDirectory() as folder:
+            # A child inherits its parent's peak, so the network is made in a process of its own.
+            writer = multiprocessing.get_context("spawn").Process(
+                target=write_edges, args=(Path(folder, "edges.parquet"), edges)
+            )
+            writer.start()
+            writer.join()
+            Path(folder, "spec.toml").write_text(SPEC)
+            started = time.perf_counter()
+            command = [Path(sys.executable).with_name("netexp"), "design", "spec.toml"]
+            environment = os.environ | {"NETEXP_HOME": str(Path(folder, "home"))}
+            child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            if status:
+                sys.exit("netexp design failed.")
+            print(f"{edges:>14,}{time.perf_counter() - started:>8.1f}{peak_bytes(usage) / 1e9:>24.2f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("edge_lists", nargs="*", type=Path)
-    parser.add_argument("--only", choices=["peer", "frontier", "shapes", "scaling"])
+    parser.add_argument("--only", choices=["peer", "frontier", "shapes", "scaling", "design"])
     parser.add_argument("--most-edges", type=float, default=1e7)
     options = parser.parse_args()
     random.seed(0)  # igraph's source of randomness
@@ -131,6 +167,7 @@ def main():
         return given or {f"{units:,} units": social_network(units) for units in (5_000, 25_000, 120_000)}
 
     sections = {
+        "design": lambda: design(options.most_edges),  # first, while this process is still small
         "peer": lambda: race(networks()),
         "frontier": lambda: warm_starts(networks()),
         "shapes": shapes,

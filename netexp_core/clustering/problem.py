@@ -5,12 +5,13 @@ from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..arrays import Ints
 from ..errors import InputError
 from ..network import Network
 from .constraints import Constraints
-from .graph import NO_LIMIT, contract, sorted_adjacency, unit_graph
+from .graph import NO_LIMIT, Graph, contract, sorted_adjacency, unit_graph
 from .multilevel import Progress
 from .objective import Clustering, score, with_bias
 from .repair import dissolve_oversized
@@ -19,6 +20,12 @@ from .search import search
 
 class Problem:
     """The search's graph, with a node for each group that stays together. Labels here follow the sorted ids."""
+
+    network: Network
+    seed: int
+    adjacency: sp.csr_array
+    groups: Ints | None  # each unit's node, unless every unit has its own
+    graph: Graph
 
     def __init__(self, network: Network, constraints: Constraints | None = None, seed: int = 0) -> None:
         if not isinstance(seed, Integral) or seed < 0:
@@ -41,12 +48,14 @@ class Problem:
             return [*allowed, with_bias(graph.singletons(), (self.network.degree > 0).mean(), 0.0)]
         return [*allowed, score(self.adjacency, self.groups, 0.0)]
 
-    def search(self, xis: Iterable[float], start: Ints | None, progress: Progress) -> list[Clustering]:
+    def search(
+        self, xis: Iterable[float], start: Ints | None, progress: Progress, quick: bool = False
+    ) -> list[Clustering]:
         """Clusterings within the limits, at least one for each of `xis`. `start` is among them if it is allowed."""
         targets = sorted({self._capped(xi) for xi in xis}, reverse=True)
         if start is not None:
             start = dissolve_oversized(self.graph, self._of_nodes(start))
-        answers = search(self.graph, targets, start, np.random.default_rng(self.seed), progress)
+        answers = search(self.graph, targets, start, np.random.default_rng(self.seed), progress, quick)
         if start is not None and self.graph.allows(start):
             answers.append(start)
         return [score(self.adjacency, self._of_units(labels), 0.0) for labels in answers]

@@ -25,14 +25,16 @@ SIDE_BY_SIDE_WORK = 100_000_000  # past this, two chains take turns to save memo
 Result = TypeVar("Result")
 
 
-def search(graph: Graph, xis: Sequence[float], start: Ints | None, rng: Generator, progress: Progress) -> list[Ints]:
-    """Candidate labels, at least one for each of `xis`, which must be in falling order."""
+def search(
+    graph: Graph, xis: Sequence[float], start: Ints | None, rng: Generator, progress: Progress, quick: bool = False
+) -> list[Ints]:
+    """Candidate labels, at least one for each of `xis`, which must be in falling order. `quick` is one cycle."""
     if graph.nodes <= exhaustive.MOST_NODES:
         return exhaustive.optima(graph, xis)
-    cycles = max(min(BUDGET // graph.work, MOST_CYCLES) // min(len(xis), WARM_SAVING), 1)
+    cycles = 1 if quick else max(min(BUDGET // graph.work, MOST_CYCLES) // min(len(xis), WARM_SAVING), 1)
     if graph.fewest > 1:
         # A floor from the outset would keep whichever merges came first, so it is brought in afterwards.
-        free = search(graph._replace(fewest=1), xis, start, rng, progress)
+        free = search(graph._replace(fewest=1), xis, start, rng, progress, quick)
         return [_with_enough_clusters(graph, labels, xi, cycles, rng) for labels, xi in zip(free, itertools.cycle(xis))]
     if len(xis) > 1:
         halves = xis[: (len(xis) + 1) // 2], xis[(len(xis) + 1) // 2 :]

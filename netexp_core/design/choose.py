@@ -1,5 +1,6 @@
 """From a network and a belief about spillover to a design."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, get_args
@@ -8,26 +9,25 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..assignment import Design
-from ..clustering.frontier import frontier
-from ..clustering.objective import Clustering, score_clusters
-from ..clustering.solve import cluster
+from ..clustering.constraints import Constraints
+from ..clustering.graph import sorted_adjacency
+from ..clustering.multilevel import Progress
+from ..clustering.objective import Clustering, in_network_order, score, score_clusters, with_bias
+from ..clustering.problem import Problem, best_at
+from ..clustering.search import part
 from ..covariates import is_categorical, numeric_columns
 from ..errors import DesignError, InputError, check_choice
 from ..interference.exposures import check_layers
 from ..network import Network
-from ..tables import unit_columns
+from ..tables import unit_columns, unit_values
 from .arms import arm_shares
-from .choice import Candidate, Method, Rule, Score, decide
+from .choice import Candidate, Method, Rule, Score, bernoulli_action, decide
 from .grouping import coin_blocks, commonest_block, unit_coins, unit_labels
 from .plan import AnalysisOptions, Plan, checked_spillover
 from .planning import baseline_noise, forecast, with_estimator
+from .spillovers import Options
 from .strata import blocked_coins, check_analysable, is_analysable
-
-Progress = Callable[[float], object]
-# The worst case takes a cluster's outcomes as perfectly correlated, so the clusterings worth trying have a lower xi.
-XI_STEPS = 3.0 ** -np.arange(7)
-# The best clustering at xi has at least xi/2 effective clusters, so the smallest arm can count on 16 of them.
-XI_A_SHARE = 32
+from .survey import Survey, score_of, survey
 
 
 def choose_design(
@@ -40,6 +40,9 @@ def choose_design(
     method: str = "auto",
     rule: Rule = "sqrt(K)*phi",
     clusters: Any = None,
+    largest_cluster: int | None = None,
+    fewest_clusters: int | None = None,
+    together: Any = None,
     blocks: Any = None,
     arms: Mapping[str, float] | None = None,
     control: object = None,
@@ -52,12 +55,16 @@ def choose_design(
     `spillover` is the most that treating all of a unit's neighbours could move its outcome, in the outcome's units
     if `outcome_sd` is given and otherwise in SDs. `clusters` supplies the user's own, to be scored in place of a
     search. Numeric `covariates`, such as the outcome's baseline, show how alike neighbours are.
+
+    With a range `[low, high]`, the rule is applied where it gives the least regret, expected errors are averaged
+    over the range, and the analysis allows for its top. `largest_cluster`, `fewest_clusters` and `together` are
+    `Constraints`. Groups that stay together share a coin under the Bernoulli design too.
     """
     check_choice("method", method, ["auto", *get_args(Method)])
     check_choice("rule", rule, get_args(Rule))
     if spillover is None and network.edges:
         raise InputError("`spillover` is needed: the most that treating all of a unit's neighbours could move it.")
-    phi, sd = checked_spillover(spillover or 0.0, outcome_sd)[1], outcome_sd or 1.0
+    (low, high), sd = checked_spillover(spillover or 0.0, outcome_sd), outcome_sd or 1.0
     shares, report = arm_shares(arms, control), progress or (lambda fraction: None)
     if network.units < 2 * len(shares):
         raise DesignError(f"{network.units} units are too few for {len(shares)} arms. An arm needs at least 2.")
@@ -65,12 +72,20 @@ def choose_design(
         name: column for name, column in unit_columns(network, covariates, id).items() if not is_categorical(column)
     }
     baselines = list(numeric_columns(numeric).values())
-    plan = Plan(spillover=phi, outcome_sd=outcome_sd, block_effects=blocks is not None)
-    xi = min(4 * (sd / max(phi, 1e-150 * sd)) ** 2, 1e300)
-
+    plan = Plan(spillover=high, outcome_sd=outcome_sd, block_effects=blocks is not None)
     check_layers(network, plan.amended(**options))
+    forced, ends = _forced_method(method, network, supplied=clusters is not None), (low / sd, high / sd)
+
+    groups = None if together is None else unit_values(network, together, "together", id)
+    constraints = Constraints(largest_cluster, fewest_clusters, groups)
+    finest = _finest(network, constraints)
+    bernoulli = score_of(finest)
+    grouped = bernoulli.clusters < network.units
+    offered = [bernoulli if clusters is None else _own_score(network, clusters, constraints, id)]
 
     def design_of(labels: Any, found: bool = False) -> Design:
+        if labels is None and grouped:
+            labels, found = finest.labels, True
         units = unit_coins(network, labels, id)
         if found and blocks is not None:
             block: Ints = commonest_block(units.codes, unit_labels(network, blocks, "blocks", id).codes)
@@ -78,32 +93,54 @@ def choose_design(
             block = coin_blocks(network, units, blocks, id)
         return Design(network, blocked_coins(units.codes, block, np.array([*shares.values()])), tuple(shares), plan)
 
-    if clusters is not None:
-        best = score_clusters(network, unit_coins(network, clusters, id).codes, xi)
-    elif network.edges and phi:
-        best = cluster(network, xi, seed=seed, progress=lambda fraction: report(0.4 * fraction))
-    else:
-        best = score_clusters(network, network.rank, xi)
-    bernoulli = Score(network.units, float((network.degree > 0).mean()), 1 / network.units)
-    forced = _forced_method(method, network, supplied=clusters is not None)
-    choice = decide(Score(best.clusters, best.bias, best.variance), bernoulli, phi, sd, rule, forced)
+    surveyed = Survey([], [])
+    if network.edges:
+        # The prepared graph is let go at once, before the forecasts need the memory.
+        surveyed = survey(
+            Problem(network, constraints, seed), ends, rule, forced, min(shares.values()), part(report, 0, 0.6),
+            supplied=clusters is not None,
+        )  # fmt: skip
+    frontier = surveyed.frontier()
+    on_offer = Options(frontier if frontier and clusters is None else offered, bernoulli, rule)
+    working, regret = on_offer.least_regret(*ends, forced)
+    phi, flip = high if working == ends[1] else working * sd, on_offer.flip(working)
+    choice = decide(on_offer.best(working), bernoulli, phi, sd, rule, forced, grouped)
+    choice = replace(choice, frontier=frontier, flips_at=flip and flip * sd)
+    if low < high:
+        choice = replace(choice, spillover_range=(low, high), regret=regret)
 
-    if choice.method == "cluster" and clusters is None and network.edges:
-        xis = min(max(xi, XI_A_SHARE / min(shares.values())), 4.0 * network.units) * XI_STEPS
-        found = frontier(network, xis, seed=seed, start=best.labels, progress=lambda part: report(0.4 + 0.3 * part))
-        design, candidates = _lowest_expected_error(found, design_of, options, baselines, report)
+    # The root mean square of a spillover that is equally likely anywhere in the range, as a share of its top.
+    typical = math.sqrt((1 + low / high + (low / high) ** 2) / 3) if high else 1.0
+    if choice.method == "cluster" and clusters is None:
+        found = [best_at(surveyed.found, xi) for xi in surveyed.ladder]
+        del surveyed
+        design, candidates = _lowest_expected_error(found, design_of, options, baselines, typical, part(report, 0.6, 1))
         choice = replace(choice, candidates=tuple(replace(c, expected_rmse=c.expected_rmse * sd) for c in candidates))
     else:
+        del surveyed
         design = design_of(clusters if choice.method == "cluster" else None)
         check_analysable(design.coins, design.arms)
-        design = with_estimator(design, options, baselines)
-    if design.method != choice.method:
-        choice = replace(choice, method=design.method, reason=_NO_CLUSTERS)
+        design = with_estimator(design, options, baselines, typical)
+    if choice.method == "cluster" and design.coins.count == bernoulli.clusters:
+        grounds = f"no usable clustering has more than one {'group' if grouped else 'unit'} in a cluster"
+        choice = replace(choice, method="bernoulli", reason=f"{bernoulli_action(grouped)}: {grounds}.")
     report(1.0)
     return replace(design, choice=choice)
 
 
-_NO_CLUSTERS = "Randomise unit by unit: no usable clustering has more than one unit in a cluster."
+def _finest(network: Network, constraints: Constraints) -> Clustering:
+    """The Bernoulli design, in which each group that stays together shares a coin."""
+    labels = constraints.finest(network)
+    if constraints.together is None:
+        return with_bias(labels, (network.degree > 0).mean(), 0.0)
+    return in_network_order(network, score(sorted_adjacency(network), labels, 0.0))
+
+
+def _own_score(network: Network, clusters: Any, constraints: Constraints, id: str | None) -> Score:
+    labels = unit_coins(network, clusters, id).codes
+    if breach := constraints.breach(network, labels):
+        raise InputError(f"`clusters` break a constraint: {breach}. Change the clusters, or the constraint.")
+    return score_of(score_clusters(network, labels, 0.0))
 
 
 def _forced_method(method: str, network: Network, supplied: bool) -> Method | None:
@@ -120,6 +157,7 @@ def _lowest_expected_error(
     design_of: Callable[[Any, bool], Design],
     options: AnalysisOptions,
     baselines: list[Floats],
+    typical: float,
     report: Progress,
 ) -> tuple[Design, list[Candidate]]:
     """Walk the frontier from small clusters to large, until the expected error has clearly turned upwards."""
@@ -129,20 +167,21 @@ def _lowest_expected_error(
     asked = options.get("estimator") or (plan.estimator if plan.estimator == "exposure" else None)
     candidates: list[Candidate] = []
     for done, one in enumerate(found, 1):
-        design = replace(design_of(one.labels, True), plan=plan)
-        repeated = candidates and (candidates[-1].bias, candidates[-1].variance) == (one.bias, one.variance)
-        if repeated or not is_analysable(design.coins):
+        if candidates and (candidates[-1].bias, candidates[-1].variance) == (one.bias, one.variance):
             continue
-        expected = forecast(design, noise, plan.in_sds().spillover or 0.0)
+        design = replace(design_of(in_network_order(best.network, one).labels, True), plan=plan)
+        if not is_analysable(design.coins):
+            continue
+        expected = forecast(design, noise, plan.in_sds().spillover or 0.0, one.bias, typical)
         estimator = asked or expected.estimator
         error = getattr(expected, estimator)
         if all(error < other.expected_rmse for other in candidates):
             best = replace(design, plan=replace(plan, estimator=estimator))
         candidates.append(Candidate(one.xi, one.clusters, one.bias, one.variance, error))
-        report(0.7 + 0.3 * done / len(found))
+        report(done / len(found))
         if error > 1.15 * min(other.expected_rmse for other in candidates):
             break
     if not candidates:
-        return with_estimator(best, options, baselines), []
+        return with_estimator(best, options, baselines, typical), []
     lowest = min(candidates, key=lambda candidate: candidate.expected_rmse)
     return best, [replace(candidate, chosen=candidate is lowest) for candidate in candidates]

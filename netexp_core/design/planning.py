@@ -10,6 +10,7 @@ from scipy import special
 
 from ..arrays import Floats
 from ..assignment import Design
+from ..clustering.objective import score_clusters
 from ..interference.exposures import check_layers, straight_model
 from ..interference.noise import NoiseModel, fit_noise
 from ..interference.regressors import Regressors
@@ -44,42 +45,66 @@ def baseline_noise(network: Network, covariates: Sequence[Floats]) -> NoiseModel
     return fit_noise(network, stand_ins, np.ones(network.units), TYPICAL_WEIGHT)
 
 
-def with_estimator(design: Design, options: AnalysisOptions, covariates: Sequence[Floats] = ()) -> Design:
+def with_estimator(
+    design: Design, options: AnalysisOptions, covariates: Sequence[Floats] = (), typical: float = 1.0
+) -> Design:
     """The design with its primary estimator fixed: the one asked for, or else the one with the lower expected error."""
     plan, network = design.plan.amended(**options), design.network
     check_layers(network, plan)
     spillover = plan.in_sds().spillover
     if options.get("estimator") or plan.estimator == "exposure" or not network.edges or spillover == 0:
         return replace(design, plan=plan)
-    estimator: Estimator = "exposure" if design.cut_share else "difference"
-    if spillover and design.cut_share and is_analysable(design.coins):
-        estimator = forecast(replace(design, plan=plan), baseline_noise(network, covariates), spillover).estimator
+    bias = score_clusters(network, design.clusters, 0.0).bias  # `design.cut_share` would keep a copy of the ties
+    estimator: Estimator = "exposure" if bias else "difference"
+    if spillover and bias and is_analysable(design.coins):
+        noise = baseline_noise(network, covariates)
+        estimator = forecast(replace(design, plan=plan), noise, spillover, bias, typical).estimator
     return replace(design, plan=replace(plan, estimator=estimator))
 
 
-def forecast(design: Design, noise: NoiseModel, spillover: float) -> Forecast:
-    """Average the estimators' errors over a few trial draws, with `spillover` in outcome SDs."""
+def forecast(design: Design, noise: NoiseModel, spillover: float, bias: float, typical: float = 1.0) -> Forecast:
+    """Average the estimators' errors over a few trial draws, for a design that cuts this `bias`.
+
+    The analysis allows for `spillover`, in outcome SDs, and the true one is `typical` times that.
+    """
     draws = min(MOST_DRAWS, math.ceil(UNITS_DRAWN / design.network.units))
-    squared = np.mean([_squared_errors(design, noise, spillover, seed) for seed in range(draws)], axis=0)
+    squared = np.mean([_squared_errors(design, noise, spillover, bias, typical, seed) for seed in range(draws)], axis=0)
     return Forecast(*np.sqrt(squared).tolist())
 
 
-def _squared_errors(design: Design, noise: NoiseModel, spillover: float, seed: int) -> tuple[float, float]:
+def _regressor_rows(regressors: Regressors) -> tuple[int, Floats]:
+    """How many independent controls there are, and those and then the model's columns as rows, held only once."""
+    controls = regressors.controls()
+    kept = factor_gram(np.array([[one @ other for other in controls] for one in controls])).kept
+    controls = [controls[at] for at in np.arange(len(controls))[kept]]
+    first = len(controls)
+    rows = np.empty((first + len(regressors.model.parts) * len(regressors.arms), len(regressors.observed)))
+    for at in range(first):
+        rows[at] = controls.pop(0)
+    for at, column in enumerate(regressors.columns(), first):
+        rows[at] = column
+    return first, rows
+
+
+def _squared_errors(
+    design: Design, noise: NoiseModel, spillover: float, bias: float, typical: float, seed: int
+) -> tuple[float, float]:
     network, peers = design.network, design.network.neighbours
-    model = straight_model(network)
+    model = straight_model(design)
     regressors = Regressors(design.assign(seed), model, np.ones(network.units, dtype=bool))
-    controls = np.array(regressors.controls())
-    controls = controls[factor_gram(controls @ controls.T).kept]
-    first, rows = len(controls), np.array([*controls, *regressors.columns()])
+    first, rows = _regressor_rows(regressors)
     instruments = rows
     if weights_for_noise(network, design.plan):
         instruments = noise.solve(peers, rows.T, regressors.observed).T
     gram = instruments @ rows.T
-    doubts = np.array([np.inf if term.doubt is None else term.doubt for term in model.terms] * len(regressors.arms))
+    doubts = [np.inf if term.doubt is None else term.doubt * spillover for term in model.terms] * len(regressors.arms)
     contrast = regressors.contrast(1, own=1, share=1)
-    weights = contrast @ np.linalg.inv(gram + np.diag(penalties(doubts * spillover, first, 1.0)))[first:]
+    weights = contrast @ np.linalg.inv(gram + np.diag(penalties(np.array(doubts), first, 1.0)))[first:]
     missed = contrast - (weights @ gram)[first:]
     spreads = [0.4 * term.at_most if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
+
+    on_units = weights @ instruments
+    del rows, instruments
 
     def sampling(on_units: Floats, on_terms: Floats) -> float:
         shares = regressors.influence(on_terms, on_units[:, None])[1][:, 0]
@@ -90,6 +115,6 @@ def _squared_errors(design: Design, noise: NoiseModel, spillover: float, seed: i
     arm = regressors.assignment.arm_codes
     by_arm = (arm == 1) / np.count_nonzero(arm == 1) - (arm == 0) / np.count_nonzero(arm == 0)
     return (
-        sampling(weights @ instruments, weights[first:]) + float(((missed * spreads * spillover) ** 2).sum()),
-        sampling(by_arm, np.eye(len(contrast))[0]) + (spillover * design.cut_share) ** 2,
+        sampling(on_units, weights[first:]) + float(((missed * spreads * typical * spillover) ** 2).sum()),
+        sampling(by_arm, np.eye(len(contrast))[0]) + (typical * spillover * bias) ** 2,
     )

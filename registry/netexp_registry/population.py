@@ -24,7 +24,7 @@ class Population:
     """Every array is in the order of `network.ids`, which is sorted.
 
     A covariate is floats with NaN for missing, or strings with None. `columns` holds those of "clusters",
-    "assigned", "blocks" (strings) and "probability" (floats) that the spec names.
+    "assigned", "blocks" (strings), "together" (strings with None) and "probability" (floats) that the spec names.
     """
 
     network: Network
@@ -65,6 +65,8 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
             for key, name in design.items()
         }
         for key, column in columns.items():
+            if key == "together":
+                continue  # a blank is a unit in no group
             if key == "probability":
                 bad, remedy = ~((column > 0) & (column < 1)), "a number above 0 and below 1"
             else:

@@ -120,6 +120,9 @@ class DesignSpec(Section):
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] | None = None
     rule: Literal["sqrt(K)*phi", "sqrt(K*phi)"] = "sqrt(K)*phi"
     clusters: Text | None = None
+    largest_cluster: Annotated[int, Field(ge=1, strict=True)] | None = None
+    fewest_clusters: Annotated[int, Field(ge=1, strict=True)] | None = None
+    together: Text | None = None
     assigned: Text | None = None
     blocks: Text | None = None
     probability: Text | None = None
@@ -129,7 +132,7 @@ class DesignSpec(Section):
     @property
     def columns(self) -> dict[str, str]:
         """The columns of the units table that this section names, by key."""
-        keys = "clusters", "assigned", "blocks", "probability"
+        keys = "clusters", "together", "assigned", "blocks", "probability"
         return {key: name for key in keys if (name := getattr(self, key))}
 
     @field_validator("spillover", mode="wrap")
@@ -146,8 +149,11 @@ class DesignSpec(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.assigned:
-            if self.arms is not None:
-                raise ValueError("`arms` is for a draw made here, but `assigned` says that it is done. Remove one.")
+            for key in ("arms", "largest_cluster", "fewest_clusters", "together"):
+                if getattr(self, key) is not None:
+                    raise ValueError(
+                        f"`{key}` is for a draw made here, but `assigned` says that it is done. Remove one."
+                    )
             if self.method == "cluster" and not self.clusters:
                 raise ValueError("name the column of the clusters that were randomised in `clusters`.")
             if self.method == "bernoulli" and self.clusters:

@@ -1,6 +1,10 @@
 """Choosing the design. Until the lock it is a draft, which is made again whenever its basis changes."""
 
+from dataclasses import replace
+from typing import Any
+
 import netexp_core as ne
+from netexp_core.clustering.bounds import lower_bound
 from netexp_registry.home import commit
 from netexp_registry.ledger.experiments import experiment_row
 from netexp_registry.ledger.runs import package_versions
@@ -56,10 +60,19 @@ def update_draft(job: Job) -> None:
 def make_design(spec: Spec, population: Population, seed: int) -> "ne.Design | ne.Assignment":
     """The design that a spec asks for. An experiment that was randomised elsewhere comes with its assignment."""
     network, columns, settings = population.network, population.columns, spec.design
-    shared = settings.model_dump(include={"spillover", "outcome_sd", "control"}) | dict(spec.analysis.options)
+    shared: dict[str, Any] = settings.model_dump(include={"spillover", "outcome_sd", "control"}) | dict(
+        spec.analysis.options
+    )
     shared |= {"clusters": columns.get("clusters"), "blocks": columns.get("blocks")}
     if settings.assigned:
         return ne.declare_assignment(network, columns["assigned"], probability=columns.get("probability"), **shared)
-    shared |= settings.model_dump(include={"method", "rule", "arms"})
+    shared |= settings.model_dump(include={"method", "rule", "arms", "largest_cluster", "fewest_clusters"})
+    shared |= {"together": columns.get("together")}
     with progress_bar("Choosing the design") as bar:
-        return ne.choose_design(network, covariates=population.covariates or None, seed=seed, progress=bar, **shared)
+        chosen = ne.choose_design(network, covariates=population.covariates or None, seed=seed, progress=bar, **shared)
+    if not (chosen.choice and network.edges):
+        return chosen
+    # The bound is stored with the design, so that no later report has to prove it again.
+    with progress_bar("Bounding the best possible clustering"):
+        bound = lower_bound(network, chosen.choice.xi, effort="quick")
+    return replace(chosen, choice=replace(chosen.choice, lower_bound=bound))

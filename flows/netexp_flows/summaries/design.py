@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 import netexp_core as ne
+from netexp_core.design.choice import Score
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
 from .sections import Summary, assemble
 
 MOST_EXACT_SIZES = 8
+LARGEST_GAIN_SHOWN = 0.5  # a bound that leaves more room than this says little
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,18 @@ class Study:
     population: Population
     spec: Spec
 
+    @cached_property
+    def used(self) -> Score:
+        """The clusters in use."""
+        scored = ne.score_clusters(self.design.network, self.design.clusters, xi=0.0)
+        return Score(scored.clusters, scored.bias, scored.variance)
+
 
 def decision(study: Study) -> Summary:
     """The design in use. Its clusters need not be those on which the rule was decided."""
     design, network = study.design, study.design.network
     choice = design.choice
-    used = ne.score_clusters(network, design.clusters, xi=1.0)  # xi affects neither the bias nor the variance
+    used, coins = study.used, choice.bernoulli.clusters if choice and choice.bernoulli else network.units
     return {
         "method": design.method,
         "units": network.units,
@@ -38,6 +47,7 @@ def decision(study: Study) -> Summary:
         "statistic": choice and choice.statistic,
         "threshold": choice and choice.threshold,
         "reason": choice and choice.reason,
+        "grouped": coins if coins < network.units else None,  # groups that stay together, and free units
         "isolated": np.count_nonzero(network.degree == 0),
         "directed": network.directed,
         "weighted": network.weighted,
@@ -49,22 +59,23 @@ def decision(study: Study) -> Summary:
 def rule(study: Study) -> Summary:
     """Both statistics and both worst-case errors, each error split into bias and noise that add in squares."""
     choice, network = study.design.choice, study.design.network
-    if choice is None or not network.edges:
+    if choice is None or choice.bernoulli is None or not network.edges:
         return {}
-    declared = study.spec.design.spillover
     candidates = [
-        ("bernoulli", network.units, choice.bernoulli_bias, choice.bernoulli_rmse),
+        ("bernoulli", 1 / choice.bernoulli.variance, choice.bernoulli_bias, choice.bernoulli_rmse),
         ("cluster", choice.effective_clusters, choice.bias, choice.cluster_rmse),
     ]
     return {
         "rule": {
+            "method": choice.method,
             "spillover": choice.spillover,
-            "spillover_range": declared if isinstance(declared, tuple) else None,
+            "spillover_range": choice.spillover_range,
             "outcome_sd": choice.outcome_sd,
             "clusters": choice.clusters,
             "effective_clusters": choice.effective_clusters,
             "bias": choice.bias,
             "bernoulli_bias": choice.bernoulli_bias,
+            "bernoulli_coins": choice.bernoulli.clusters,
             "statistics": [
                 {
                     "name": name,
@@ -86,6 +97,34 @@ def rule(study: Study) -> Summary:
             ],
         }
     }
+
+
+def frontier(study: Study) -> Summary:
+    """Bias against effective clusters, where the decision flips, and how much a better clustering could gain."""
+    choice, settings = study.design.choice, study.spec.design
+    if choice is None or choice.bernoulli is None or not choice.frontier:
+        return {}
+    decided = Score(choice.clusters, choice.bias, 1 / choice.effective_clusters)
+    marks = {"bernoulli": choice.bernoulli, "chosen": study.used}
+    if settings.clusters or decided.clusters not in (choice.bernoulli.clusters, study.used.clusters):
+        marks["own" if settings.clusters else "decided"] = decided
+    # Rounded up, so that what the page says is still true.
+    gain = math.ceil(100 * (1 - (choice.lower_bound or 0.0) / choice.objective)) / 100
+    return {
+        "frontier": {
+            "points": [_point(score) for score in choice.frontier],
+            "marks": {name: _point(score) for name, score in marks.items()},
+            "verdict": choice.verdict,
+            "flips_at": choice.flips_at,
+            "regret": choice.regret,
+            "most_gain": gain if gain <= LARGEST_GAIN_SHOWN else None,
+            "constrained": bool(settings.largest_cluster or settings.fewest_clusters or settings.together),
+        }
+    }
+
+
+def _point(score: Score) -> Summary:
+    return {"share": score.bias, "count": round(1 / score.variance), "log_count": -math.log10(score.variance)}
 
 
 def cluster_sizes(study: Study) -> Summary:
@@ -140,6 +179,7 @@ def plan(study: Study) -> Summary:
 SECTIONS = {
     "decision": decision,
     "rule": rule,
+    "frontier": frontier,
     "cluster_sizes": cluster_sizes,
     "plan": plan,
 }

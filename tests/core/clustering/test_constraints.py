@@ -55,10 +55,12 @@ def test_the_heuristic_is_near_the_constrained_optimum(monkeypatch):
     found = [ne.frontier(network, [xi], constraints=limits)[0] for network, limits, xi in cases]
     assert all(holds(one.labels, limits) for one, (_, limits, _) in zip(found, cases, strict=True))
     ratios = np.array([one.objective for one in found]) / optima
-    assert ratios.min() > 1 - 1e-6 and ratios.mean() < 1.005 and ratios.max() < 1.06
+    assert ratios.min() > 1 - 1e-6
+    assert ratios.mean() < 1.005
+    assert ratios.max() < 1.06
 
 
-@pytest.mark.parametrize("largest, fewest", [(25, None), (None, 150), (40, 90), (3, None)])
+@pytest.mark.parametrize(("largest", "fewest"), [(25, None), (None, 150), (40, 90), (3, None)])
 @pytest.mark.parametrize("xis", [[0.0], [100, 3, 0.01]])
 def test_constraints_hold_from_a_start_that_breaks_them(largest, fewest, xis):
     network = social_network(600, seed=1)
@@ -75,7 +77,7 @@ def test_limits_that_do_not_bind_change_nothing():
 
 
 @pytest.mark.parametrize(
-    "limits, message",
+    ("limits", "message"),
     [
         ({"largest": 0}, "whole number"),
         ({"fewest": 2.5}, "whole number"),
