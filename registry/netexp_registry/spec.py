@@ -173,6 +173,7 @@ class AnalysisSpec(Section):
     noise: Noise = "auto"
     peer_sets: pydantic.StrictBool = True
     conditions: Annotated[float, Field(ge=0, le=1, strict=True)] | None = None
+    waves: tuple[Text, ...] = ()
     redraws: Annotated[int, Field(ge=0, le=1_000_000, strict=True)] = 999
 
     @property
@@ -267,6 +268,20 @@ class Spec(Section):
             raise ValueError('`design.method` is "cluster", which needs [network] or `design.clusters`. Add one.')
         if self.units and design.assigned:
             _refuse_repeats([design.assigned, *self.units.covariates], "`design.assigned` and `units.covariates`")
+        return self
+
+    @model_validator(mode="after")
+    def _waves_are_covariates(self) -> Self:
+        if not (waves := self.analysis.waves):
+            return self
+        if not self.network:
+            raise ValueError("`analysis.waves` asks for a peer effect, which needs ties. Add [network], or remove it.")
+        numeric = set(self.units.covariates) - set(self.units.categorical) if self.units else set()
+        if len(waves) != 2 or len(numeric.intersection(waves)) != 2:
+            raise ValueError(
+                f"`analysis.waves` lists {listing(waves)}. Name two earlier waves of the primary metric, earliest "
+                "first, and list both in `units.covariates` but not in `units.categorical`."
+            )
         return self
 
     @model_validator(mode="after")

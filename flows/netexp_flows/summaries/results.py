@@ -11,6 +11,7 @@ from netexp_registry.spec import Spec
 
 from .clusters import adjustments, clustering
 from .conditions import conditions
+from .dependence import dependence
 from .randomisation import randomisation
 from .readout import Readout
 from .sections import Summary, assemble
@@ -81,6 +82,7 @@ SECTIONS = {
     "conditions": conditions,
     "randomisation": randomisation,
     "clustering": clustering,
+    "dependence": dependence,
     "adjustments": adjustments,
     "arms": arms,
 }
