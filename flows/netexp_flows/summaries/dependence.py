@@ -21,7 +21,7 @@ def dependence(readout: Readout) -> Summary:
         arms |= {f"arm {code}": treated, f"neighbours in arm {code}": network.neighbours.mean(treated)}
     others = arms | {f"covariate {name}": column for name, column in covariates.items() if name not in waves}
     earlier = {f"wave {name}": covariates[name] for name in waves}
-    found = {
+    found: Summary = {
         "moran": attempt(partial(ne.moran_test, network, outcome, covariates=others | earlier)),
         "effective": attempt(partial(ne.effective_sample_size, network, outcome, covariates=others | earlier)),
     }
