@@ -12,9 +12,16 @@ from .errors import EstimationError as EstimationError
 from .errors import InputError as InputError
 from .errors import NetexpError as NetexpError
 from .estimates import Estimate as Estimate
+from .influence import ties as ties
 from .influence.barriers import barrier_estimate as barrier_estimate
 from .influence.dependence import effective_sample_size as effective_sample_size
 from .influence.dependence import moran_test as moran_test
+from .influence.policies import Policy as Policy
+from .influence.summaries import Threshold as Threshold
+from .influence.tmle import PolicyFit as PolicyFit
+from .influence.tmle import fit_policies as fit_policies
+from .influence.tmle import network_tmle as network_tmle
+from .influence.weights import Chain as Chain
 from .interference.difference import difference_in_means as difference_in_means
 from .interference.launch import Analysis as Analysis
 from .interference.launch import analyse as analyse
