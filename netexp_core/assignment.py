@@ -1,6 +1,6 @@
 """A design, and one draw from it. An assignment carries its design, so analysis follows the randomisation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from .arrays import Array, Bools, Floats, Ints
 from .design.choice import Choice, Method
 from .design.coins import Coins
 from .design.plan import Plan
-from .errors import InputError, suggestion
+from .errors import EstimationError, InputError, suggestion
 from .network import Network
 
 
@@ -19,7 +19,9 @@ from .network import Network
 class Design:
     """How units are randomised, and how the result will be analysed. The first arm is the control.
 
-    `choice` says why this design was chosen; an experiment randomised elsewhere has none.
+    `choice` says why this design was chosen; an experiment randomised elsewhere has none. `covariates` are those
+    that the design was made with, and `scheme` names how they were balanced. With `saturations` the design has two
+    stages: a cluster's coin lands on one of those shares, and that share of its units is then treated.
     """
 
     network: Network
@@ -27,6 +29,9 @@ class Design:
     arms: tuple[str, ...] = ("control", "treatment")
     plan: Plan = field(default_factory=Plan)
     choice: Choice | None = None
+    covariates: Mapping[str, Array] = field(default_factory=dict)
+    scheme: str = "complete"
+    saturations: tuple[float, ...] = ()
 
     @property
     def clusters(self) -> Ints:
@@ -35,7 +40,20 @@ class Design:
 
     @property
     def method(self) -> Method:
-        return "bernoulli" if self.coins.count == self.network.units else "cluster"
+        by_unit = self.coins.count == self.network.units or self.coins.opposite is not None
+        return "bernoulli" if by_unit else "cluster"
+
+    def chances(self) -> Floats:
+        """(blocks, arms): the chance of each arm for a unit in each block."""
+        if not self.saturations:
+            return self.coins.shares
+        treated = self.coins.shares @ self.saturations
+        return np.column_stack([1 - treated, treated])
+
+    def require_plain_coins(self, method: str) -> None:
+        """Refuse a method that takes every unit to follow its coin, and the coins' law to be their blocks' alone."""
+        if self.saturations or self.coins.opposite is not None or self.coins.balance:
+            raise EstimationError(f"The {self.scheme} design does not support {method}. Use the default estimator.")
 
     @cached_property
     def reach(self) -> sp.csr_array:
@@ -44,8 +62,11 @@ class Design:
 
     @cached_property
     def cut_shares(self) -> Floats:
-        """The share of each unit's neighbours that follow another coin than its own."""
-        return self.network.neighbours.share_apart(self.coins.of_unit)
+        """The share of each unit's neighbours that follow another coin, and twice that which always opposes it."""
+        coins, apart = self.coins, self.network.neighbours.share_apart
+        if coins.opposite is None:
+            return apart(coins.of_unit)
+        return 2 * apart(2 * coins.of_unit + coins.opposite) - apart(coins.of_unit)
 
     @cached_property
     def cut_share(self) -> float:
@@ -54,7 +75,15 @@ class Design:
 
     def assign(self, seed: int | Sequence[int] | None = None) -> "Assignment":
         """Draw the coins. Without a seed, the operating system supplies one."""
-        return Assignment(self, self.coins.draw(np.random.default_rng(seed)))
+        rng = np.random.default_rng(seed)
+        landed = self.coins.draw(rng)
+        if not self.saturations:
+            return Assignment(self, landed)
+        treated, rank = np.array(self.saturations)[landed], self.network.rank
+        cluster = np.empty_like(self.coins.of_unit)
+        cluster[rank] = self.coins.of_unit
+        within = Coins(rank, cluster, np.column_stack([1 - treated, treated]))
+        return Assignment(self, landed, within.arms_of(within.draw(rng)))
 
     def arm_index(self, arm: str | None) -> int:
         """The position of a treatment arm, which needs naming only where there are several."""
@@ -71,15 +100,19 @@ class Design:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assignment:
-    """The arm that each coin landed on, as a position in `design.arms`."""
+    """The arm that each coin landed on, as a position in `design.arms`.
+
+    In a two-stage design it is a position in `design.saturations`, and `second_stage` holds each unit's arm.
+    """
 
     design: Design
     landed: Ints
+    second_stage: Ints | None = None
 
     @cached_property
     def arm_codes(self) -> Ints:
         """Each unit's arm, as a position in `design.arms`."""
-        return self.landed[self.design.coins.of_unit]
+        return self.design.coins.arms_of(self.landed) if self.second_stage is None else self.second_stage
 
     @property
     def arm(self) -> Array:
@@ -95,7 +128,13 @@ class Assignment:
     def probability(self) -> Floats:
         """Each unit's chance of the arm that it is in."""
         coins = self.design.coins
-        return coins.shares[coins.block, self.landed][coins.of_unit]
+        return self.design.chances()[coins.block[coins.of_unit], self.arm_codes]
+
+    def coins_by_arm(self, units: Bools | slice = slice(None)) -> Ints:
+        """How many coins have some of these units in each arm."""
+        present = np.zeros((self.design.coins.count, len(self.design.arms)), dtype=bool)
+        present[self.design.coins.of_unit[units], self.arm_codes[units]] = True
+        return present.sum(axis=0)
 
     def __repr__(self) -> str:
         counts = np.bincount(self.arm_codes, minlength=len(self.design.arms))

@@ -2,13 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 
 FEWEST_COINS = 2  # that an arm needs for an interval
+
+
+class Balance(NamedTuple):
+    """Rerandomisation: a draw stands only if the arms' totals of these (coins, columns) features are close enough."""
+
+    features: Floats
+    limit: float
+
+    def imbalance(self, landed: Ints) -> float:
+        return float(sum(np.square((landed == arm) @ self.features).sum() for arm in range(landed.max() + 1)))
+
+    def accepts(self, landed: Ints) -> bool:
+        return self.imbalance(landed) <= self.limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +32,15 @@ class Coins:
     Blocks are drawn independently of each other. Within a block of m coins, an arm with share p gets m*p of
     them, rounded up or down at random so that every coin's chance is exactly p. A block of one coin is
     therefore an independent flip, a block of two is a matched pair, and one block is complete randomisation.
+
+    With two arms of equal shares, a unit may be `opposite`: it then takes the arm that its coin did not land on.
     """
 
     of_unit: Ints  # (units,) numbered from 0
     block: Ints  # (coins,) numbered from 0
     shares: Floats  # (blocks, arms), each row adding up to 1
+    opposite: Bools | None = None  # (units,)
+    balance: Balance | None = None
 
     @property
     def count(self) -> int:
@@ -53,6 +71,21 @@ class Coins:
 
     def draw(self, rng: np.random.Generator) -> Ints:
         """The arm that each coin lands on."""
+        while True:
+            landed = self._deal(rng)
+            if self.balance is None or self.balance.accepts(landed):
+                return landed
+
+    def arms_of(self, landed: Ints) -> Ints:
+        """Each unit's arm, where the coins landed so."""
+        arms = landed[self.of_unit]
+        return arms if self.opposite is None else arms ^ self.opposite
+
+    def to_units(self, surprise: Floats) -> Floats:
+        """Each unit's departure from its chance of an arm, from each coin's."""
+        return surprise[self.of_unit] * self._signs
+
+    def _deal(self, rng: np.random.Generator) -> Ints:
         shuffled = rng.permutation(self.count)
         order = shuffled[np.argsort(self.block[shuffled], kind="stable")]
         block = self.block[order]
@@ -69,7 +102,7 @@ class Coins:
         return fraction * (1 - fraction)
 
     def total(self, values: Floats) -> Floats:
-        """Add up (units, columns) values by coin."""
+        """Turn (units, columns) slopes on the units' arms into slopes on their coins."""
         return self._membership @ values
 
     def decorrelate(self, slopes: Floats, arm: int) -> Floats:
@@ -87,8 +120,12 @@ class Coins:
 
     @cached_property
     def _membership(self) -> sp.csc_array:
-        return _summing(self.of_unit, self.count)
+        return _summing(self.of_unit, self.count, self._signs)
+
+    @cached_property
+    def _signs(self) -> Floats | float:
+        return 1.0 if self.opposite is None else 1.0 - 2 * self.opposite
 
 
-def _summing(group: Ints, groups: int) -> sp.csc_array:
-    return sp.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), shape=(groups, len(group)))
+def _summing(group: Ints, groups: int, signs: Floats | float = 1.0) -> sp.csc_array:
+    return sp.csc_array((signs * np.ones(len(group)), group, np.arange(len(group) + 1)), shape=(groups, len(group)))

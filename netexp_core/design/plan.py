@@ -29,6 +29,7 @@ class Plan:
     `spillover` is in the outcome's units where `outcome_sd` is given, and otherwise in standard deviations.
     None means that nothing was said about its size. `exposure`, `threshold`, `layers` and `noise` shape the
     exposure regression. `block_effects` says that the blocks are the user's own, and worth a fixed effect each.
+    `interactions` gives each arm its own slopes on the covariates, as suits a design that was balanced on them.
     """
 
     estimator: Estimator = "difference"
@@ -39,6 +40,7 @@ class Plan:
     layers: tuple[str, ...] = ()
     noise: Noise = "auto"
     block_effects: bool = False
+    interactions: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in {"estimator": Estimator, "exposure": Exposure, "noise": Noise}.items():

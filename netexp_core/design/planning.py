@@ -41,7 +41,7 @@ class Forecast(NamedTuple):
 
 def baseline_noise(network: Network, covariates: Sequence[Floats]) -> NoiseModel:
     """The correlation along ties that the outcome is expected to have, from numeric covariates such as its baseline."""
-    stand_ins = np.column_stack([*covariates[:MOST_STAND_INS], np.zeros(network.units)])
+    stand_ins = np.column_stack(covariates[:MOST_STAND_INS] or [np.zeros(network.units)])
     return fit_noise(network, stand_ins, np.ones(network.units), TYPICAL_WEIGHT)
 
 

@@ -11,7 +11,7 @@ from ..arrays import Bools, Floats, Ints
 from ..covariates import numeric_columns
 from ..errors import EstimationError, InputError, check_choice
 from ..estimates import Estimate
-from ..interference.randomisation import _check_settings
+from ..interference.randomisation import check_draws
 from ..network import Network
 from ..regression.glm import Family, fit_glm, slope_of
 from ..regression.powers import SINGULAR
@@ -61,7 +61,7 @@ def barrier_estimate(
     log odds where the last is binary, unless `family` is "linear". It assumes that influence crosses one tie a wave,
     that noise is shared over at most two ties, and that no lasting unrecorded trait is shared by neighbours.
     """
-    _check_settings(1, seed)
+    check_draws(1, seed)
     columns = unit_columns(network, covariates, id)
     if not isinstance(waves, (list, tuple)) or len(waves) != len(WAVES):
         raise InputError("`waves` must be a list of three outcomes, earliest first, such as [y_t0, y_t1, y_t2].")

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..covariates import numeric_columns
 from ..errors import EstimationError
-from ..interference.randomisation import NEGLIGIBLE, _check_settings
+from ..interference.randomisation import NEGLIGIBLE, check_draws
 from ..neighbours import Neighbours
 from ..network import Network
 from ..regression.fit import fit_arrays
@@ -78,7 +78,7 @@ def moran_test(
     if draws is None:
         steps = network.adjacency.nnz + STEPS_A_UNIT * network.units
         draws = int(np.clip(MOST_STEPS // max(steps, 1), FEWEST_DRAWS, USUAL_DRAWS))
-    _check_settings(draws, seed)
+    check_draws(draws, seed)
     peers, values = network.neighbours, as_numbers(unit_values(network, outcome, "outcome", id), "outcome")
     seen = ~np.isnan(values)
     strength = peers.total(seen) * seen
@@ -105,7 +105,7 @@ def effective_sample_size(
     Covariance is counted between units up to two ties apart, whatever the ties' weight and direction, except
     through a hub. The second step is left out where it takes in nearly all pairs, or would add little but noise.
     """
-    _check_settings(1, seed)
+    check_draws(1, seed)
     values = as_numbers(unit_values(network, outcome, "outcome", id), "outcome")
     seen = ~np.isnan(values)
     rows, residuals = _residuals(network, values, seen, covariates, id, "an outcome")

@@ -43,6 +43,7 @@ def exposure_model(design: Design, plan: Plan) -> ExposureModel:
     network = design.network
     check_layers(network, plan)
     if plan.exposure == "threshold":
+        design.require_plain_coins("the threshold model")
         description = f"threshold of {plan.threshold:.0%} treated neighbours"
         return ExposureModel(description, (own_term(network),), (Curve("step"),), plan.threshold)
     peer_sets = {name: network.layer(name).neighbours for name in plan.layers} or {"neighbours": network.neighbours}
@@ -52,7 +53,9 @@ def exposure_model(design: Design, plan: Plan) -> ExposureModel:
         description += ", by layer"
     if plan.exposure != "auto":
         return ExposureModel(description, tuple(terms))
-    curves = (*CURVES, ENDS) if (design.coins.shares == 0.5).all() else CURVES
+    curves: tuple[Curve, ...] = (*CURVES, ENDS) if (design.coins.shares == 0.5).all() else CURVES
+    if design.coins.opposite is not None:
+        curves = ()  # their means and slopes take a coin to move all its units the same way
     layers = {} if plan.layers else {name: network.layer(name).neighbours for name in network.layers}
     return ExposureModel(description, (*terms, *_departures(design), *_layer_departures(layers)), curves)
 

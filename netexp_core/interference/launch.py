@@ -17,6 +17,7 @@ from .difference import arm_column, arm_difference, fit_difference
 from .exposures import check_layers, contagion_model, exposure_model
 from .response import ResponseFit, fit_response
 from .sample import Sample, prepare_sample
+from .saturation import SaturationFit, fit_saturation
 
 Point = tuple[float, float]  # a unit's own treatment, and the treated share of the others
 LAUNCH = "launch effect"
@@ -78,7 +79,7 @@ class Analysis:
 
     @cached_property
     def difference_fit(self) -> Fit:
-        return fit_difference(self.sample)
+        return fit_difference(self.sample, interactions=self.plan.interactions)
 
     @cached_property
     def response_fit(self) -> ResponseFit:
@@ -86,16 +87,20 @@ class Analysis:
             return _fit_contagion(self.sample, self.plan)
         return fit_response(self.sample, exposure_model(self.design, self.plan), self.plan)
 
+    @cached_property
+    def saturation_fit(self) -> SaturationFit:
+        return fit_saturation(self.sample)
+
     @property
     def corrects_for_spillover(self) -> bool:
-        return self.plan.estimator == "exposure" and self.design.network.edges > 0
+        return self.plan.estimator == "exposure" and self.design.network.edges > 0 and not self.design.saturations
 
     def launch(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """Everyone treated, against no one."""
         if self.corrects_for_spillover:
             effect = self._between(arm, (0, 0), (1, 1), LAUNCH, level)
         else:
-            effect = self._steady_difference(arm, level)
+            effect = self._uncorrected(arm, level)
             method = effect.method + (", widened for the spillover that it may miss" if self._worst_bias else "")
             effect = effect.restated(estimand=LAUNCH, method=method, bias=self._worst_bias)
         return effect.restated(model_se=math.hypot(effect.model_se, self._unseen_tail(arm)))
@@ -120,6 +125,9 @@ class Analysis:
         estimand, observed = "mean with no one treated", self.sample.observed
         if self.corrects_for_spillover:
             undone = self.response_fit.contrast(-self.response_fit.regressors.as_drawn(), estimand, level)
+        elif self.design.saturations:
+            cells = self.saturation_fit
+            undone = cells.contrast(cells.at(0, 0) - cells.shares, estimand, level).restated(bias=self._worst_bias / 2)
         else:
             shares = np.bincount(self.sample.assignment.arm_codes[observed]) / observed.sum()
             weights = {arm_column(self.design, arm): -share for arm, share in enumerate(shares) if arm}
@@ -133,7 +141,7 @@ class Analysis:
 
     def sensitivity(self, arm: str | None = None, level: float = 0.95) -> Sensitivity:
         """How much spillover, against the effect's sign, would have to be missed for the interval to reach zero."""
-        effect = self.launch(arm, level) if self.corrects_for_spillover else self.difference(arm, level)
+        effect = self.launch(arm, level) if self.corrects_for_spillover else self._uncorrected(arm, level)
         margin, cut = max(effect.low, -effect.high, 0.0), self.design.cut_share
         return Sensitivity(margin, cut, margin / cut if cut else math.inf, self._declared_spillover)
 
@@ -149,10 +157,27 @@ class Analysis:
             raise EstimationError("There are too few clusters for the bootstrap to rule out any effect.")
         return effect
 
-    def _steady_difference(self, arm: str | None, level: float) -> Estimate:
-        """CR2 errors are too small where a few clusters dominate, so the jackknife's then take their place."""
+    def interference(self, level: float = 0.95) -> Estimate:
+        """In a two-stage design: the launch effect less what randomising by unit would show. Zero without spillover."""
+        if not self.design.saturations:
+            raise EstimationError("This test needs a saturation or mixed design. Use `no_spillover_test` instead.")
+        cells = self.saturation_fit
+        weights = cells.at(1, 1) - cells.at(0, 0) - cells.within_clusters()
+        return cells.contrast(weights, "effect by cluster less effect by unit", level)
+
+    def _uncorrected(self, arm: str | None, level: float) -> Estimate:
+        """The launch effect if no spillover crossed between clusters.
+
+        CR2 errors are too small where a few clusters dominate, so the jackknife's then take their place.
+        """
+        if self.design.saturations:
+            return self._between(arm, (0, 0), (1, 1), LAUNCH, level)
         effect, sizes = self.difference(arm, level), self.design.coins.sizes.astype(float)
-        if effect.df >= FEW_DF or sizes.sum() ** 2 / (sizes @ sizes) > len(sizes) / 2:
+        if (
+            self.design.method == "bernoulli"
+            or effect.df >= FEW_DF
+            or sizes.sum() ** 2 / (sizes @ sizes) > len(sizes) / 2
+        ):
             return effect
         jackknife = arm_difference(
             replace(self.difference_fit, vcov="CR3"), self.design, self.design.arm_index(arm), level
@@ -175,6 +200,9 @@ class Analysis:
         return float(tail * abs(1 / counts[self.design.arm_index(arm)] - 1 / counts[0]))
 
     def _between(self, arm: str | None, start: Point, end: Point, estimand: str, level: float) -> Estimate:
+        if self.design.saturations:
+            cells = self.saturation_fit
+            return cells.contrast(cells.at(*end) - cells.at(*start), estimand, level)
         if not self.design.network.edges:
             raise EstimationError(f"The {estimand} needs a network, and this experiment has no ties.")
         fit, index = self.response_fit, self.design.arm_index(arm)

@@ -12,7 +12,7 @@ from ..arrays import Array, Floats
 from ..neighbours import Neighbours
 from ..network import Network
 
-PROBES = 8
+PROBES, UNITS_PROBED = 8, 400_000  # a large network averages over enough units with fewer probes
 LAGS = 4
 LEAST_INDEPENDENT = 0.15
 MOST_ITERATIONS = 100
@@ -64,17 +64,16 @@ def fit_noise(network: Network, residuals: Floats, observed: Floats, prior_weigh
     `prior_weight` blends in a typical structure, for when the residuals only stand in for the outcome's.
     """
     peers = network.neighbours
-    own = np.random.default_rng(0).standard_normal((network.units, PROBES), dtype=np.float32)[network.rank]
-    passed = peers.mean(own)
-    shocks: list[Floats] = [own, own + passed, peers.mean(passed)]
+    probes = min(PROBES, max(1, UNITS_PROBED // network.units))
+    own = np.random.default_rng(0).standard_normal((network.units, probes), dtype=np.float32)[network.rank]
+    passed, mask = peers.mean(own), observed.astype(np.float32)
+    shocks = (own, own + passed, peers.mean(passed))
+    kinds = np.column_stack([_autocovariances(peers, shock, mask).mean(axis=1) for shock in shocks])
     # A few extreme outcomes should not decide the weights.
     limit = 4 * np.sqrt((residuals**2).sum(axis=0) / observed.sum())
-    fields = np.hstack([*shocks, residuals.clip(-limit, limit)], dtype=np.float32)
-    moments = _autocovariances(peers, fields, observed.astype(np.float32))
-    kinds = moments[:, : 3 * PROBES].reshape(LAGS + 1, 3, PROBES).mean(axis=2)
+    seen = _autocovariances(peers, residuals.clip(-limit, limit).astype(np.float32), mask)
     variances = np.maximum(kinds[0], 1e-12)
     shares = np.array([0.7, 0.15, 0.15])
-    seen = moments[:, 3 * PROBES :]
     if (varying := seen[0] > 0).any():
         # Differences between lags are far less noisy than the lags, which a few broad waves dominate.
         target = np.diff((seen[:, varying] / seen[0, varying]).mean(axis=1))

@@ -6,6 +6,7 @@ pass over the ties, and a draw's statistic is the largest studentised associatio
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import islice, repeat
 from numbers import Integral
 from typing import Any
 
@@ -22,6 +23,7 @@ from .redraws import Redraws, conditional_law
 from .sample import COINS_A_COVARIATE, prepare_sample
 
 MOST_DRAWS = 1_000_000
+MOST_EXTRA_FLIPS = 200_000_000  # spent on replacing redraws that a rerandomised design would have refused
 NEGLIGIBLE = 1e-9  # relative differences below this are rounding error
 FEWEST_FOR_A_MEAN = 4  # outcomes that a block needs to be given a mean of its own
 STREAM = 0x7E57  # keeps the redraws apart from an assignment that was drawn with the same seed
@@ -62,7 +64,7 @@ def no_effect_test(
     id: str | None = None,
 ) -> RandomisationTest:
     """Test that no unit's arm changes any unit's outcome, or whether that outcome is missing."""
-    _check_settings(draws, seed)
+    check_draws(draws, seed)
     design = assignment.design
     sample = prepare_sample(assignment, outcome, covariates, id)
     law = conditional_law(assignment, np.zeros(design.coins.count, dtype=bool))
@@ -88,7 +90,7 @@ def no_spillover_test(
     Any direct effect is allowed, however it varies. Under a cluster design so is any spillover within clusters,
     which the design cannot tell from a direct effect. The test is conditional on the focal units' arms.
     """
-    _check_settings(draws, seed)
+    check_draws(draws, seed)
     design, network = assignment.design, assignment.design.network
     if not network.edges:
         raise EstimationError("The network has no ties, so there is no spillover to test. Supply the ties.")
@@ -117,7 +119,7 @@ def no_spillover_test(
     return _compare(hypothesis, assignment, law, _scores(design, law, [by_share, by_count]), focal, draws, seed)
 
 
-def _check_settings(draws: int, seed: int) -> None:
+def check_draws(draws: int, seed: int) -> None:
     if not isinstance(draws, Integral) or not 1 <= draws <= MOST_DRAWS:
         raise InputError(f"`draws` is {draws!r}, but must be a whole number from 1 to {MOST_DRAWS:,}.")
     if not isinstance(seed, Integral) or seed < 0:
@@ -167,12 +169,23 @@ def _compare(
     def as_large(landed: Ints) -> bool:
         return _largest_t(landed, law.chances, scores) >= observed - NEGLIGIBLE * (1 + observed)
 
+    def stands(landed: Ints) -> bool:
+        if balance is None:
+            return True
+        whole[law.free] = landed
+        return balance.accepts(whole)
+
+    balance, whole = assignment.design.coins.balance, assignment.landed.copy()
     if enumerated := law.at_most(draws + 1):
-        large, chances = np.array([(as_large(landed), chance) for landed, chance in law.every()]).T
+        large, chances = np.array([(as_large(landed), chance) for landed, chance in law.every() if stands(landed)]).T
         p_value, draws = (chances * large).sum() / chances.sum(), len(chances)
     else:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(STREAM,)))
-        p_value = (1 + sum(as_large(law.draw(rng)) for _ in range(draws))) / (1 + draws)
+        tries = draws + (0 if balance is None else min(50 * draws, MOST_EXTRA_FLIPS // len(whole)))
+        large = np.array(
+            [as_large(landed) for landed in islice(filter(stands, map(law.draw, repeat(rng, tries))), draws)]
+        )
+        p_value, draws = (1 + large.sum()) / (1 + len(large)), len(large)
     return RandomisationTest(
         hypothesis, float(p_value), observed, int(draws), enumerated, int(used.sum()), len(law.free)
     )

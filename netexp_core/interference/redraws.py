@@ -17,7 +17,7 @@ from scipy.special import gammaln, logsumexp, softmax
 from ..arrays import Bools, Floats, Ints
 from ..assignment import Assignment, Design
 from ..design.coins import Coins
-from ..errors import InputError
+from ..errors import EstimationError, InputError
 
 ROUNDING = 1e-7  # a block's share of coins this near a whole number is that number
 
@@ -66,7 +66,9 @@ class Redraws:
 
 
 def conditional_law(assignment: Assignment, fixed: Bools) -> Redraws:
-    """How the design would draw again, given that the `fixed` coins land as they did."""
+    """How the design would draw again, given that the `fixed` coins land as they did, before any test of balance."""
+    if assignment.design.saturations:
+        raise EstimationError("A two-stage design is not redrawn. Its own test of interference takes that place.")
     coins, landed = assignment.design.coins, assignment.landed
     counts, prior = _roundings(coins)
     blocks, arms = coins.shares.shape

@@ -59,7 +59,7 @@ class Regressors:
         design, model = self.assignment.design, self.model
         for arm in self.arms:
             landed = (self.assignment.landed == arm).astype(float)
-            yield from term_columns(model.terms, (landed - design.coins.chance(arm))[design.coins.of_unit])
+            yield from term_columns(model.terms, design.coins.to_units(landed - design.coins.chance(arm)))
             if model.curves:
                 own, share = landed[design.coins.of_unit], design.reach @ landed
                 seen = curve_columns(design, model.curves, model.threshold, own, share)
@@ -79,7 +79,7 @@ class Regressors:
         means = []
         for arm in self.arms:
             landed = (self.assignment.landed == arm).astype(float)
-            own = landed[design.coins.of_unit]
+            own = (self.assignment.arm_codes == arm).astype(float)
             means += [column @ self._average for column in term_columns(model.terms, own)]
             if model.curves:
                 seen = curve_columns(design, model.curves, model.threshold, own, design.reach @ landed)

@@ -86,10 +86,13 @@ class ResponseFit:
     def _kept_share(self, weights: Floats, expected: float) -> float:
         """The share of the coins' variance that survives in the residuals, under the working model."""
         design = self.regressors.assignment.design
+        loadings: Floats
         if design.network.edges > MOST_TIES_WEIGHTED and not self.weighted:
             # Counting only a coin's own units saves several passes over the ties for every column.
             on_units = weights @ self.instruments
-            loadings = np.column_stack([design.coins.total(on_units * column) for column in self.instruments])
+            loadings = np.column_stack(
+                [np.bincount(design.coins.of_unit, on_units * column) for column in self.instruments]
+            )
         else:
             columns = self.instruments.T.astype(np.float32, order="C")
             loadings = self.regressors.influence(weights[self.controls :], columns)[0]

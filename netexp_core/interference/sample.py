@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..assignment import Assignment
 from ..covariates import numeric_columns
 from ..design.coins import FEWEST_COINS
@@ -31,18 +31,26 @@ class Sample:
 
 
 def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None, id: str | None = None) -> Sample:
-    """Check that the outcome can be analysed. `outcome` may also be the name of a column of `covariates`."""
+    """Check that the outcome can be analysed. `outcome` may also be the name of a column of `covariates`.
+
+    A design that was balanced on covariates supplies them where none are given.
+    """
     design = assignment.design
     columns = unit_columns(design.network, covariates, id)
+    if covariates is None and design.plan.interactions:
+        columns = dict(design.covariates)
     given = columns.pop(outcome) if isinstance(outcome, str) and outcome in columns else outcome
     values = as_numbers(unit_values(design.network, given, "outcome", id), "outcome")
-    shares = design.coins.shares
+    shares = design.chances()
     if not shares.all():  # a block that lacks an arm offers no comparison
         values = np.where(shares.min(axis=1)[design.coins.block[design.coins.of_unit]] > 0, values, np.nan)
     observed = ~np.isnan(values)
-    live = np.bincount(design.coins.of_unit[observed], minlength=design.coins.count) > 0
-    noun = "unit" if design.coins.count == design.network.units else "cluster"
-    for arm, count in zip(design.arms, np.bincount(assignment.landed[live], minlength=len(design.arms)), strict=True):
+    live: Ints
+    if design.method == "bernoulli":
+        noun, live = "unit", np.bincount(assignment.arm_codes[observed], minlength=len(design.arms))
+    else:
+        noun, live = "cluster", assignment.coins_by_arm(observed)
+    for arm, count in zip(design.arms, live, strict=True):
         if count < FEWEST_COINS:
             raise EstimationError(
                 f"Arm {arm!r} has outcomes from {count} {noun}{'s' * int(count != 1)}, and an interval needs at "
@@ -51,7 +59,7 @@ def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None,
     if np.nanmin(values) == np.nanmax(values):
         raise EstimationError(f"The outcome is {np.nanmin(values):g} for every unit, so there is nothing to estimate.")
     offered = numeric_columns(columns)
-    used = _affordable(assignment, offered, observed, int(live.sum()))
+    used = _affordable(assignment, offered, observed, min(int(live.sum()), design.coins.count))
     return Sample(assignment, values, used, tuple(name for name in offered if name not in used))
 
 
@@ -72,7 +80,7 @@ def _affordable(assignment: Assignment, columns: dict[str, Floats], observed: Bo
         values = column[observed] - column[observed].mean()
         totals = np.bincount(coin, values)
         between = totals**2 / sizes
-        costly = between.sum() > 0.9 * (values @ values)
+        costly = assignment.design.coins.opposite is None and between.sum() > 0.9 * (values @ values)
         if len(kept) < in_all and not (costly and (budget <= 0 or between.max() > 0.5 * between.sum())):
             kept[name] = column
             budget -= costly

@@ -56,7 +56,7 @@ def term_slopes(terms: Sequence[Term], weights: Floats, values: Floats) -> Float
     slopes = np.zeros_like(values)
     for peers, by_peers in by_hop.items():
         factors = {hop: np.asarray(factor, values.dtype) for hop, factor in by_peers.items()}
-        carried = factors[max(factors)] * values
+        carried: Floats = factors[max(factors)] * values
         for hop in reversed(range(max(factors))):
             carried = peers.mean_transposed(carried)
             if hop in factors:

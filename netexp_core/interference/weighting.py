@@ -61,6 +61,7 @@ def exposure_conditions(
     assignment: Assignment, outcome: Any, *, share: float = 1.0, id: str | None = None
 ) -> "ConditionAnalysis":
     """Every condition's counts and every contrast, from chances that are each worked out once and only if needed."""
+    assignment.design.require_plain_coins("exposure conditions")
     return ConditionAnalysis(prepare_sample(assignment, outcome, id=id), Neighbourhoods(assignment.design, share))
 
 

@@ -52,7 +52,7 @@ def arms(readout: Readout) -> Summary:
     """Units and clusters in each arm, and for each metric the attrition and the mean of what was observed."""
     assignment, names = readout.assignment, readout.assignment.design.arms
     units = np.bincount(assignment.arm_codes, minlength=len(names))
-    clusters = np.bincount(assignment.landed, minlength=len(names))
+    clusters = assignment.coins_by_arm()
     rows = [{"arm": arm, "units": units[i], "clusters": clusters[i], "metrics": []} for i, arm in enumerate(names)]
     for metric, outcome in readout.outcomes.items():
         seen = ~np.isnan(outcome)
@@ -70,7 +70,7 @@ def arms(readout: Readout) -> Summary:
                 }
             )
     coins = assignment.design.coins
-    lacks_an_arm = coins.shares.min(axis=1) == 0
+    lacks_an_arm = assignment.design.chances().min(axis=1) == 0
     return {"arms": rows, "uncompared": coins.sizes[lacks_an_arm[coins.block]].sum()}
 
 

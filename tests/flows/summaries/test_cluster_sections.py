@@ -32,9 +32,7 @@ def test_a_paired_village_trial_gets_the_librarys_diagnostics_and_adjustments(tm
     assert found["design_effect"] == pytest.approx(expected.design_effect)
     assert found["influential"][0]["label"] == "v7"
     lin, blocked = (row["estimate"] for row in run["results"]["adjustments"])
-    assert lin["se"] == pytest.approx(
-        ne.lin(table, "y ~ given + age", treatment="given", cluster="village")["given"].se
-    )
+    assert lin["value"] == pytest.approx(ne.regress(table, "y ~ given * center(age) | pair")["given"].value)
     assert blocked["se"] == pytest.approx(
         ne.blocked_difference(table, "y", "given", block="pair", cluster="village").se
     )
