@@ -7,6 +7,7 @@ from .clustering.objective import score_clusters as score_clusters
 from .clustering.solve import cluster as cluster
 from .design.choose import choose_design as choose_design
 from .design.declared import declare_assignment as declare_assignment
+from .design.softblock import softblock as softblock
 from .errors import DesignError as DesignError
 from .errors import EstimationError as EstimationError
 from .errors import InputError as InputError
