@@ -41,3 +41,14 @@ from .regression.diagnostics import diagnose as diagnose
 from .regression.fit import Fit as Fit
 from .regression.regress import lin as lin
 from .regression.regress import regress as regress
+from .simulation.detectable import detectable_effect as detectable_effect
+from .simulation.graphs import social_network as social_network
+from .simulation.interference import outcome_interference as outcome_interference
+from .simulation.interference import treatment_interference as treatment_interference
+from .simulation.outcomes import simulate_outcomes as simulate_outcomes
+from .simulation.power import Power as Power
+from .simulation.power import power as power
+from .simulation.random_graphs import block_model as block_model
+from .simulation.random_graphs import erdos_renyi as erdos_renyi
+from .simulation.random_graphs import geometric as geometric
+from .simulation.random_graphs import watts_strogatz as watts_strogatz
