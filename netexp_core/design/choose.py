@@ -21,12 +21,14 @@ from ..interference.exposures import check_layers
 from ..network import Network
 from ..tables import unit_columns, unit_values
 from .arms import arm_shares
+from .balancing import balanced
 from .choice import Candidate, Method, Rule, Score, bernoulli_action, decide
 from .grouping import coin_blocks, commonest_block, unit_coins, unit_labels
-from .plan import AnalysisOptions, Plan, checked_spillover
+from .plan import AnalysisOptions, Balancing, Plan, checked_spillover
 from .planning import baseline_noise, forecast, with_estimator
 from .spillovers import Options
-from .strata import blocked_coins, check_analysable, is_analysable
+from .stages import first_stage, two_stage
+from .strata import blocked_coins, check_analysable, check_block_sizes, is_analysable
 from .survey import Survey, score_of, survey
 
 
@@ -44,6 +46,8 @@ def choose_design(
     fewest_clusters: int | None = None,
     together: Any = None,
     blocks: Any = None,
+    balance: Balancing = "auto",
+    saturations: Sequence[float] | None = None,
     arms: Mapping[str, float] | None = None,
     control: object = None,
     id: str | None = None,
@@ -59,8 +63,11 @@ def choose_design(
     With a range `[low, high]`, the rule is applied where it gives the least regret, expected errors are averaged
     over the range, and the analysis allows for its top. `largest_cluster`, `fewest_clusters` and `together` are
     `Constraints`. Groups that stay together share a coin under the Bernoulli design too.
+
+    `balance` makes the arms alike on the covariates. The methods "saturation" and "mixed" have two stages.
     """
-    check_choice("method", method, ["auto", *get_args(Method)])
+    check_choice("method", method, ["auto", *get_args(Method), "saturation", "mixed"])
+    check_choice("balance", balance, get_args(Balancing))
     check_choice("rule", rule, get_args(Rule))
     if spillover is None and network.edges:
         raise InputError("`spillover` is needed: the most that treating all of a unit's neighbours could move it.")
@@ -68,10 +75,12 @@ def choose_design(
     shares, report = arm_shares(arms, control), progress or (lambda fraction: None)
     if network.units < 2 * len(shares):
         raise DesignError(f"{network.units} units are too few for {len(shares)} arms. An arm needs at least 2.")
-    numeric = {
-        name: column for name, column in unit_columns(network, covariates, id).items() if not is_categorical(column)
-    }
-    baselines = list(numeric_columns(numeric).values())
+    levels, columns = first_stage(method, saturations, shares), unit_columns(network, covariates, id)
+    if levels and (balance not in ("auto", "none") or Plan().amended(**options).estimator == "exposure"):
+        raise DesignError(
+            f"The {method} design has its own draw and estimator. Remove `balance` and the exposure model."
+        )
+    baselines = list(numeric_columns({name: v for name, v in columns.items() if not is_categorical(v)}).values())
     plan = Plan(spillover=high, outcome_sd=outcome_sd, block_effects=blocks is not None)
     check_layers(network, plan.amended(**options))
     forced, ends = _forced_method(method, network, supplied=clusters is not None), (low / sd, high / sd)
@@ -91,6 +100,7 @@ def choose_design(
             block: Ints = commonest_block(units.codes, unit_labels(network, blocks, "blocks", id).codes)
         else:
             block = coin_blocks(network, units, blocks, id)
+            check_block_sizes(block, len(shares))
         return Design(network, blocked_coins(units.codes, block, np.array([*shares.values()])), tuple(shares), plan)
 
     surveyed = Survey([], [])
@@ -124,8 +134,14 @@ def choose_design(
     if choice.method == "cluster" and design.coins.count == bernoulli.clusters:
         grounds = f"no usable clustering has more than one {'group' if grouped else 'unit'} in a cluster"
         choice = replace(choice, method="bernoulli", reason=f"{bernoulli_action(grouped)}: {grounds}.")
+    design = replace(design, choice=choice, covariates=columns)
+    if levels:
+        given = np.zeros(network.units, int) if blocks is None else unit_labels(network, blocks, "blocks", id).codes
+        design = two_stage(design, commonest_block(design.clusters, given), levels, method)
+    else:
+        design = balanced(design, balance)
     report(1.0)
-    return replace(design, choice=choice)
+    return design
 
 
 def _finest(network: Network, constraints: Constraints) -> Clustering:
@@ -145,11 +161,11 @@ def _own_score(network: Network, clusters: Any, constraints: Constraints, id: st
 
 def _forced_method(method: str, network: Network, supplied: bool) -> Method | None:
     """Without ties nothing can be scored, and the clusters that a user names are the only sign of interference."""
-    if method == "cluster" and not (supplied or network.edges):
+    if method not in ("auto", "bernoulli") and not (supplied or network.edges):
         raise InputError("A cluster design needs ties to find the clusters in, or `clusters` of your own.")
     if method == "auto":
         return "cluster" if supplied and not network.edges else None
-    return "cluster" if method == "cluster" else "bernoulli"
+    return "bernoulli" if method == "bernoulli" else "cluster"
 
 
 def _lowest_expected_error(

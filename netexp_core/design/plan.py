@@ -9,6 +9,7 @@ from ..errors import InputError, check_choice
 
 Estimator = Literal["exposure", "difference"]
 Exposure = Literal["auto", "share", "weighted", "count", "threshold", "two-hop", "contagion"]
+Balancing = Literal["auto", "none", "pairs", "rerandomise", "softblock", "softblock-tree", "greedy-neighbours"]
 Noise = Literal["auto", "network", "independent"]
 
 

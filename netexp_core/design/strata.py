@@ -16,7 +16,7 @@ def blocked_coins(of_unit: Ints, block: Ints, shares: Floats) -> Coins:
 
     Without the strata, a few large clusters among many small ones could all land on one arm.
     """
-    sizes, step = np.bincount(of_unit), _step(shares)
+    sizes, step = np.bincount(of_unit), stratum_size(shares)
     order = np.lexsort((-sizes, block))
     ordered, ends = sizes[order], np.cumsum(np.bincount(block))
     starts = np.r_[0, ends[:-1]]
@@ -35,6 +35,15 @@ def blocked_coins(of_unit: Ints, block: Ints, shares: Floats) -> Coins:
     return Coins(of_unit, stratum, np.tile(shares, (int(opens.sum()), 1)))
 
 
+def check_block_sizes(block: Ints, arms: int) -> None:
+    sizes = np.bincount(block)
+    if len(sizes) > 1 and sizes.min() < arms:
+        raise DesignError(
+            f"{np.count_nonzero(sizes < arms):,} of the blocks have too few units or clusters to give one to each of "
+            f"the {arms} arms. Merge each with another block."
+        )
+
+
 def is_analysable(coins: Coins) -> bool:
     return bool(coins.fewest().min() >= FEWEST_COINS)
 
@@ -50,10 +59,12 @@ def check_analysable(coins: Coins, arms: tuple[str, ...]) -> None:
         )
 
 
-def _step(shares: Floats) -> int:
+def stratum_size(shares: Floats) -> int:
     """The smallest stratum that gives every arm enough coins, and its exact share if a modest size can."""
-    least = math.ceil(FEWEST_COINS / shares.min() - 1e-9)
-    exact = (
-        size for size in range(least, LARGEST_EXACT_STEP + 1) if np.allclose(size * shares, np.rint(size * shares))
-    )
-    return next(exact, least)
+    return exact_size(shares, FEWEST_COINS) or math.ceil(FEWEST_COINS / shares.min() - 1e-9)
+
+
+def exact_size(shares: Floats, each: int) -> int | None:
+    """The fewest coins, if that is a modest number, that split exactly into these shares with `each` in every arm."""
+    sizes = range(math.ceil(each / shares.min() - 1e-9), LARGEST_EXACT_STEP + 1)
+    return next((size for size in sizes if np.allclose(size * shares, np.rint(size * shares))), None)

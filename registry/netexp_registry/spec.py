@@ -13,8 +13,10 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from netexp_core.design.arms import arm_shares
-from netexp_core.design.plan import AnalysisOptions, Estimator, Exposure, Noise
+from netexp_core.design.plan import AnalysisOptions, Balancing, Estimator, Exposure, Noise
 from netexp_core.errors import InputError, listing, suggestion
+
+from .policy_settings import PolicySettings
 
 _FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
 
@@ -114,7 +116,7 @@ class UnitsSpec(FileSection):
 
 
 class DesignSpec(Section):
-    method: Literal["auto", "bernoulli", "cluster"] = "auto"
+    method: Literal["auto", "bernoulli", "cluster", "saturation", "mixed"] = "auto"
     spillover: Size | tuple[Size, Size] | None = None
     outcome_sd: Positive | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] | None = None
@@ -124,7 +126,10 @@ class DesignSpec(Section):
     fewest_clusters: Annotated[int, Field(ge=1, strict=True)] | None = None
     together: Text | None = None
     assigned: Text | None = None
+    observational: pydantic.StrictBool = False
     blocks: Text | None = None
+    balance: Balancing = "auto"
+    saturations: tuple[Size, ...] | None = None
     probability: Text | None = None
     control: Annotated[Text, BeforeValidator(_label)] | None = None
     arms: dict[Text, Positive] | None = None  # None is an even split into "control" and "treatment"
@@ -148,12 +153,19 @@ class DesignSpec(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.observational and (not self.assigned or self.probability or self.blocks):
+            raise ValueError(
+                "`observational` needs `assigned`, the column that says who was treated, and excludes `probability` "
+                "and `blocks`, which describe a random draw. List what decided treatment in `units.covariates`."
+            )
         if self.assigned:
-            for key in ("arms", "largest_cluster", "fewest_clusters", "together"):
-                if getattr(self, key) is not None:
+            for key in ("arms", "largest_cluster", "fewest_clusters", "together", "balance", "saturations"):
+                if getattr(self, key) not in (None, "auto"):
                     raise ValueError(
                         f"`{key}` is for a draw made here, but `assigned` says that it is done. Remove one."
                     )
+            if self.method in ("saturation", "mixed"):
+                raise ValueError(f"a {self.method} design has to be drawn here. Remove `assigned`, or `method`.")
             if self.method == "cluster" and not self.clusters:
                 raise ValueError("name the column of the clusters that were randomised in `clusters`.")
             if self.method == "bernoulli" and self.clusters:
@@ -174,6 +186,7 @@ class AnalysisSpec(Section):
     peer_sets: pydantic.StrictBool = True
     conditions: Annotated[float, Field(ge=0, le=1, strict=True)] | None = None
     waves: tuple[Text, ...] = ()
+    hubs: Annotated[int, Field(ge=1, strict=True)] | None = None
     redraws: Annotated[int, Field(ge=0, le=1_000_000, strict=True)] = 999
 
     @property
@@ -197,6 +210,10 @@ class OutcomesSpec(FileSection):
 
 class MetricSpec(Section):
     column: Text
+
+
+class PolicySpec(Section, PolicySettings):
+    pass
 
 
 class ScheduleSpec(Section):
@@ -235,6 +252,7 @@ class Spec(Section):
     analysis: AnalysisSpec = AnalysisSpec()
     outcomes: OutcomesSpec | None = None
     metrics: dict[Text, MetricSpec] = {}
+    policies: dict[Text, PolicySpec] = {}
     schedule: ScheduleSpec | None = None
 
     @property
@@ -285,6 +303,16 @@ class Spec(Section):
         return self
 
     @model_validator(mode="after")
+    def _policies_are_possible(self) -> Self:
+        covariates, design = self.units.covariates if self.units else (), self.design
+        clustered = bool(design.clusters or (self.network and not design.assigned and design.method != "bernoulli"))
+        for name, policy in self.policies.items():
+            policy.check_against(name, covariates, self.network is not None, clustered)
+        if design.observational and not covariates:
+            raise ValueError("`design.observational` needs `units.covariates`. List what decided who was treated.")
+        return self
+
+    @model_validator(mode="after")
     def _metrics_are_readable(self) -> Self:
         if not self.outcomes:
             return self
@@ -305,6 +333,7 @@ SECTIONS: dict[str, type[Section]] = {
     "analysis": AnalysisSpec,
     "outcomes": OutcomesSpec,
     "metrics.NAME": MetricSpec,
+    "policies.NAME": PolicySpec,
     "schedule": ScheduleSpec,
 }
 

@@ -65,11 +65,16 @@ def make_design(spec: Spec, population: Population, seed: int) -> "ne.Design | n
     )
     shared |= {"clusters": columns.get("clusters"), "blocks": columns.get("blocks")}
     if settings.assigned:
-        return ne.declare_assignment(network, columns["assigned"], probability=columns.get("probability"), **shared)
+        declared = ne.declare_assignment(network, columns["assigned"], probability=columns.get("probability"), **shared)
+        if settings.observational and len(arms := declared.design.arms) > 2:
+            raise ne.InputError(f"`design.observational` compares two arms, but there are {len(arms)}. Merge some.")
+        return declared
     shared |= settings.model_dump(include={"method", "rule", "arms", "largest_cluster", "fewest_clusters"})
-    shared |= {"together": columns.get("together")}
+    shared |= {"together": columns.get("together"), "balance": settings.balance, "saturations": settings.saturations}
     with progress_bar("Choosing the design") as bar:
         chosen = ne.choose_design(network, covariates=population.covariates or None, seed=seed, progress=bar, **shared)
+    if spec.analysis.conditions is not None:
+        chosen.require_plain_coins("exposure conditions")
     if not (chosen.choice and network.edges):
         return chosen
     # The bound is stored with the design, so that no later report has to prove it again.

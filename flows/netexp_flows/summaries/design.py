@@ -28,7 +28,9 @@ class Study:
     @cached_property
     def used(self) -> Score:
         """The clusters in use."""
-        scored = ne.score_clusters(self.design.network, self.design.clusters, xi=0.0)
+        design = self.design
+        labels = design.clusters if design.method == "cluster" else design.network.rank
+        scored = ne.score_clusters(design.network, labels, xi=0.0)
         return Score(scored.clusters, scored.bias, scored.variance)
 
 
@@ -52,6 +54,7 @@ def decision(study: Study) -> Summary:
         "directed": network.directed,
         "weighted": network.weighted,
         "assigned_column": study.spec.design.assigned,
+        "observational": study.spec.design.observational,
         "cluster_column": study.spec.design.clusters,
     }
 
@@ -168,8 +171,10 @@ def plan(study: Study) -> Summary:
             "covariates": list(study.population.covariates),
             "metrics": list(study.spec.metrics),
             "blocks": len(coins.shares),
+            "scheme": design.scheme,
+            "saturations": design.saturations,
             "arms": [
-                {"arm": arm, "share": coins.sizes @ coins.chance(index) / design.network.units}
+                {"arm": arm, "share": coins.sizes @ design.chances()[coins.block, index] / design.network.units}
                 for index, arm in enumerate(design.arms)
             ],
         }

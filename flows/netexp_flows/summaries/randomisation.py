@@ -15,7 +15,7 @@ FEWEST_REDRAWS = 199
 def randomisation(readout: Readout) -> Summary:
     """Tests on the primary metric: of no effect and, where there are ties, of no spillover."""
     settings, design = readout.spec.analysis, readout.assignment.design
-    if not (draws := settings.redraws):
+    if not (draws := settings.redraws) or design.saturations:
         return {}
     if "redraws" not in settings.model_fields_set:
         draws = min(draws, max(FEWEST_REDRAWS, MOST_FLIPS // design.coins.count - 1))

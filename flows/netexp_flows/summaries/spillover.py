@@ -16,7 +16,8 @@ MOST_PEER_MODELS = 5
 
 def spillover(readout: Readout) -> Summary:
     """Direct against spillover, the response by share of treated neighbours, and what may still be missed."""
-    if not readout.assignment.design.network.edges:
+    design = readout.assignment.design
+    if not (design.network.edges or design.saturations):
         return {}
     analysis = readout.analysis(readout.primary)
     return {
@@ -25,6 +26,7 @@ def spillover(readout: Readout) -> Summary:
                 "arm": arm,
                 "parts": attempt(partial(_parts, analysis, arm)),
                 "sensitivity": analysis.sensitivity(arm)._asdict(),
+                "interference": attempt(analysis.interference) if design.saturations else None,
             }
             for arm in readout.treatments
         ]
@@ -53,8 +55,11 @@ def peer_sets(readout: Readout) -> Summary:
 def _parts(analysis: Analysis, arm: str) -> Summary:
     assignment = analysis.sample.assignment
     peers, index = assignment.design.network.neighbours, assignment.design.arm_index(arm)
-    nearest = np.rint(peers.mean(assignment.arm_codes == index) * (len(SHARES) - 1)).astype(int)
-    seen = analysis.sample.observed & (peers.degree > 0)
+    if saturations := assignment.design.saturations:
+        exposure, seen = np.array(saturations)[assignment.landed[assignment.design.clusters]], analysis.sample.observed
+    else:
+        exposure, seen = peers.mean(assignment.arm_codes == index), analysis.sample.observed & (peers.degree > 0)
+    nearest = np.rint(exposure * (len(SHARES) - 1)).astype(int)
     response = [
         {"treated": treated, "share": share, "units": units}
         | analysis.response(share, treated=treated, arm=arm).to_dict()

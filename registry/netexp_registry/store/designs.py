@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from netexp_core.arrays import Array
 from netexp_core.assignment import Assignment, Design
 from netexp_core.design.choice import Choice
-from netexp_core.design.coins import Coins
+from netexp_core.design.coins import Balance, Coins
 from netexp_core.design.plan import Plan
 from netexp_core.errors import InputError
 from netexp_core.network import Network, RowCounts
@@ -36,6 +36,9 @@ class Manifest(BaseModel):
     arms: tuple[str, ...]
     plan: Plan
     choice: Choice | None
+    scheme: str
+    saturations: tuple[float, ...]
+    balance_limit: float | None
     whole_ids: bool
     directed: bool
     layers: list[str]
@@ -56,11 +59,13 @@ def save_design(folder: Path, design: Design, population: Population, basis: Bas
     folder.mkdir()
     # Columns go by position, as users' names may clash with ours, or with each other in all but letter case.
     units = {"unit_id": _ids(network), "coin": coins.of_unit}
+    units |= {} if coins.opposite is None else {"opposite": coins.opposite}
+    features = {f"feature_{i}": column for i, column in enumerate(coins.balance.features.T if coins.balance else ())}
     units |= {f"covariate_{i}": values for i, values in enumerate(population.covariates.values())}
     units |= {f"column_{i}": values for i, values in enumerate(population.columns.values())}
     with connect() as duck:
         write_columns(duck, folder / UNITS, units, as_text=("unit_id",))
-        write_columns(duck, folder / "coins.parquet", {"block": coins.block})
+        write_columns(duck, folder / "coins.parquet", {"block": coins.block, **features})
         write_columns(duck, folder / "blocks.parquet", {f"share_{i}": share for i, share in enumerate(coins.shares.T)})
         _write_ties(duck, folder / "ties.parquet", network.adjacency)
         for i, layer in enumerate(network.layers.values()):
@@ -70,6 +75,9 @@ def save_design(folder: Path, design: Design, population: Population, basis: Bas
         arms=design.arms,
         plan=design.plan,
         choice=design.choice,
+        scheme=design.scheme,
+        saturations=design.saturations,
+        balance_limit=coins.balance.limit if coins.balance else None,
         whole_ids=network.labels.dtype.kind == "i",
         directed=network.directed,
         layers=list(network.layers),
@@ -98,14 +106,18 @@ def load_design(folder: Path) -> StoredDesign:
         ties = _read_ties(duck, folder / "ties.parquet", size)
         network = Network(units["unit_id"], ties, manifest.directed, layers, RowCounts(**manifest.row_counts))
         shares = np.column_stack(list(read_columns(duck, folder / "blocks.parquet").values()))
-        coins = Coins(units["coin"], read_columns(duck, folder / "coins.parquet")["block"], shares)
+        block, *features = read_columns(duck, folder / "coins.parquet").values()
+    limit = manifest.balance_limit
+    balance = None if limit is None else Balance(np.array(features).reshape(-1, len(block)).T, limit)
+    coins = Coins(units["coin"], block, shares, units.get("opposite"), balance)
     population = Population(
         network=network,
         covariates={name: units[f"covariate_{i}"] for i, name in enumerate(manifest.covariates)},
         columns={name: units[f"column_{i}"] for i, name in enumerate(manifest.columns)},
         accounts=manifest.accounts,
     )
-    return StoredDesign(Design(network, coins, manifest.arms, manifest.plan, manifest.choice), population)
+    described = {name: getattr(manifest, name) for name in ("arms", "plan", "choice", "scheme", "saturations")}
+    return StoredDesign(Design(network, coins, covariates=population.covariates, **described), population)
 
 
 def save_draw(folder: Path, assignment: Assignment, population: Population) -> None:
@@ -118,6 +130,8 @@ def save_draw(folder: Path, assignment: Assignment, population: Population) -> N
         "arm": assignment.arm,
         "probability": assignment.probability,
     }
+    if design.saturations:
+        columns["saturation"] = np.array(design.saturations)[assignment.landed[design.clusters]]
     with connect() as duck:
         write_columns(duck, folder / ASSIGNMENT, columns, as_text=("unit_id",))
 
@@ -125,9 +139,14 @@ def save_draw(folder: Path, assignment: Assignment, population: Population) -> N
 def load_draw(folder: Path, design: Design) -> Assignment:
     arms = ", ".join(map(literal, design.arms))
     with connect() as duck:
-        codes = read_columns(duck, folder / ASSIGNMENT, f"list_position([{arms}], arm) - 1 AS code")["code"]
-    landed = np.empty(design.coins.count, dtype=np.int16)
-    landed[design.coins.of_unit] = codes
+        selection = f"list_position([{arms}], arm) - 1 AS code{', saturation' * bool(design.saturations)}"
+        drawn = read_columns(duck, folder / ASSIGNMENT, selection)
+    coins, codes = design.coins, drawn["code"].astype(np.int16)
+    landed = np.empty(coins.count, dtype=np.int16)
+    if design.saturations:
+        landed[coins.of_unit] = np.searchsorted(design.saturations, drawn["saturation"])
+        return Assignment(design, landed, codes)
+    landed[coins.of_unit] = codes if coins.opposite is None else codes ^ coins.opposite
     return Assignment(design, landed)
 
 
