@@ -5,6 +5,7 @@ from .clustering.frontier import frontier as frontier
 from .clustering.objective import Clustering as Clustering
 from .clustering.objective import score_clusters as score_clusters
 from .clustering.solve import cluster as cluster
+from .design.balance import balance as balance
 from .design.choose import choose_design as choose_design
 from .design.declared import declare_assignment as declare_assignment
 from .design.softblock import softblock as softblock
@@ -13,7 +14,6 @@ from .errors import EstimationError as EstimationError
 from .errors import InputError as InputError
 from .errors import NetexpError as NetexpError
 from .estimates import Estimate as Estimate
-from .influence import ties as ties
 from .influence.barriers import barrier_estimate as barrier_estimate
 from .influence.dependence import effective_sample_size as effective_sample_size
 from .influence.dependence import moran_test as moran_test
@@ -31,6 +31,8 @@ from .interference.peer_sets import select_peer_sets as select_peer_sets
 from .interference.randomisation import RandomisationTest as RandomisationTest
 from .interference.randomisation import no_effect_test as no_effect_test
 from .interference.randomisation import no_spillover_test as no_spillover_test
+from .interference.segments import segment_effects as segment_effects
+from .interference.unit_effects import unit_effects as unit_effects
 from .interference.weighting import exposure_conditions as exposure_conditions
 from .interference.weighting import hajek as hajek
 from .interference.weighting import horvitz_thompson as horvitz_thompson

@@ -34,8 +34,12 @@ class Forest(NamedTuple):
 def spanning_forest(features: Floats, within: Ints | None = None) -> Forest:
     """The minimum spanning tree of each stratum. Past `EXACT_ROWS` rows it is that of each cell, in linear time."""
     features = np.ascontiguousarray(features, dtype=float)
-    most = max(SMALLEST_CELL, EXACT_ROWS**2 // max(len(features), 1))
-    return Forest(*_prim(features, *cells(features, most, within)))
+    return Forest(*_prim(features, *cells(features, largest_cell(len(features)), within)))
+
+
+def largest_cell(rows: int) -> int:
+    """Comparing all pairs within cells of this size costs a fixed amount, or a fixed amount a row if that is more."""
+    return max(SMALLEST_CELL, EXACT_ROWS**2 // max(rows, 1))
 
 
 def pieces(forest: Forest, edges: Ints, most_rows: int, most_surplus: int) -> Ints:
