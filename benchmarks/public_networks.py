@@ -18,11 +18,12 @@ SECTIONS = {
     "twitch": {"network": {"edges": "networks/ENGB_edges.csv"}},
     "condmat": {"network": {"edges": "networks/CA-CondMat.txt"}},
 }
+LARGE = {"gowalla": {"network": {"edges": "networks/gowalla.txt.gz"}}}
 
 
 def public_network(name, folder=FOLDER):
     if not folder.is_dir():
         print(f"The public data sets are not in {folder}, so there is nothing to run.")
         sys.exit()
-    content = {"name": name, "design": {"spillover": 0.0}, **SECTIONS[name]}
+    content = {"name": name, "design": {"spillover": 0.0}, **(SECTIONS | LARGE)[name]}
     return read_population(Spec.model_validate(content, context={"folder": folder})).network

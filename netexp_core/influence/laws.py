@@ -17,10 +17,12 @@ NEGLIGIBLE = 1e-30
 MOST_STEPS = 1e8  # for one unit in one block. Past it, that hub's coins in that block count as independent flips.
 
 
-def flips(chance: Floats) -> Coins:
-    """An independent coin for each unit."""
-    each = np.arange(len(chance), dtype=np.int32)
-    return Coins(each, each, np.column_stack([1 - chance, chance]))
+def flips(chance: Floats, clusters: Ints | None = None) -> Coins:
+    """An independent coin for each unit, or for each cluster, whose units then have one chance."""
+    of_unit = np.arange(len(chance), dtype=np.int32) if clusters is None else clusters
+    shares = np.zeros((of_unit.max() + 1, 2))
+    shares[of_unit] = np.column_stack([1 - chance, chance])
+    return Coins(of_unit, np.arange(len(shares), dtype=np.int32), shares)
 
 
 def holding(coins: Coins, units: Bools, treated: Floats) -> Coins:
@@ -38,7 +40,7 @@ def holding(coins: Coins, units: Bools, treated: Floats) -> Coins:
 def exposure_law(setting: Setting, coins: Coins) -> Floats:
     """The law under these coins, where every arm but the first counts as treated."""
     steps = setting.steps
-    if coins.count == len(coins.of_unit):
+    if coins.sizes.max() == 1:
         starts, weights = steps.adjacency.indptr, steps.adjacency.data.astype(np.int32)
         tied = coins.of_unit[steps.adjacency.indices]
     else:
@@ -47,10 +49,20 @@ def exposure_law(setting: Setting, coins: Coins) -> Floats:
         weights = np.rint(reach.data * np.repeat(steps.strength, np.diff(starts))).astype(np.int32)
     law, largest = np.zeros((2, setting.starts[-1])), coins.block_sizes.max()
     log_factorials = np.array([math.lgamma(count + 1) for count in range(largest + 1)])
+    # Where units are interchangeable, a law depends on the degree alone, and one unit of each stands for the rest.
+    by_degree = (
+        coins.sizes.max() == 1 and largest in (1, coins.count) and not (coins.uneven or setting.network.weighted)
+    )
+    units = np.arange(len(coins.of_unit))
+    if by_degree:
+        _, units, like = np.unique(steps.degree, return_index=True, return_inverse=True)
     _fill(
-        law, setting.starts, starts.astype(np.int64), tied.astype(np.int32), weights, coins.of_unit.astype(np.int32),
+        law, units, setting.starts, starts.astype(np.int64), tied.astype(np.int32), weights, coins.of_unit.astype(np.int32),
         coins.block.astype(np.int32), coins.block_sizes, 1 - coins.shares[:, 0], log_factorials,
     )  # fmt: skip
+    if by_degree:
+        shifts = np.repeat(setting.starts[units[like]] - setting.starts[:-1], steps.degree + 1)
+        return law.take(np.arange(len(shifts)) + shifts, axis=1)
     return law
 
 
@@ -62,14 +74,14 @@ def given_own(setting: Setting, law: Floats, own: Floats) -> Floats:
 
 @numba.njit(cache=True, nogil=True)
 def _fill(
-    law: Floats, levels: Ints, starts: Ints, tied: Ints, weights: Ints, coin_of: Ints, block_of: Ints,
+    law: Floats, units: Ints, levels: Ints, starts: Ints, tied: Ints, weights: Ints, coin_of: Ints, block_of: Ints,
     sizes: Ints, share: Floats, log_factorials: Floats,
 ) -> None:  # fmt: skip
     width = np.diff(levels).max()
     away, part, group = np.zeros(width), np.zeros((2, width)), np.zeros(len(coin_of), np.int32)
     # Each block's ties form a linked list, which groups them without sorting.
     last, before = np.full(len(sizes), -1), np.zeros(np.diff(starts).max() + 1, np.int64)
-    for unit in range(len(coin_of)):
+    for unit in units:
         first, home, own_weight = starts[unit], block_of[coin_of[unit]], 0
         ties = starts[unit + 1] - first
         away[0], low, high = 1.0, 0, 0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from ..errors import InputError
 from ..regression.glm import Family, Glm, fit_glm
 
@@ -45,7 +45,7 @@ def cross_fit(learner: Any, x: Floats, y: Floats, included: Bools, rank: Ints, f
     return CrossFit(models, fold, family)
 
 
-def steady_logistic(x: Floats, y: Floats, weights: Floats, offset: Floats | None = None) -> Glm:
+def steady_logistic(x: Floats, y: Array, weights: Array, offset: Floats | None = None) -> Glm:
     """Logistic regression with half an event and half a non-event added for each column after the intercept.
 
     This weak prior keeps a separated coefficient finite, and its variance large.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..regression.glm import ROWS_AT_ONCE, Family, Glm, fit_glm, mean_of, slope_of
+from ..regression.glm import Family, Glm, fit_glm, mean_of, row_batches, slope_of
 from .layout import Layout
 from .learners import CrossFit, cross_fit, steady_logistic
 from .scenarios import Scenario
@@ -61,7 +61,7 @@ class OutcomeFit:
     @cached_property
     def unshrunk(self) -> Floats:
         """Residuals scaled up for their leverage."""
-        batches = (self.x[start : start + ROWS_AT_ONCE] for start in range(0, len(self.x), ROWS_AT_ONCE))
+        batches = (self.x[rows] for rows in row_batches(self.x))
         leverage = np.concatenate([np.einsum("ij,ij->i", rows @ self.inverse, rows) for rows in batches]) * self.slope
         return self.residuals / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
 
@@ -77,15 +77,15 @@ class OutcomeFit:
         sums, by_moving, shifted = np.zeros((2 + main, count)), np.zeros(len(of_moving)), 0.0
         for units, chance, exposures in scenarios:
             moving, chance = layout.exposure_part(exposures), chance * self.included[units]
-            linear = base[units] + of_moving @ moving
+            linear = base[units] + np.einsum("j,ji->i", of_moving, moving)  # BLAS would wake its threads each time
             for row, tilt in zip(moving, tilts, strict=False):
                 linear += row * tilt[units]
             if self.learned:
                 linear += self.learned.linear(_features(layout, setting.columns, exposures, units), units)
             mean = mean_of(family, linear)
             pull = chance * slope_of(family, mean)
-            shifted += chance @ mean_of(family, linear + shift)
-            by_moving += moving @ pull
+            shifted += float(np.einsum("i,i", chance, mean_of(family, linear + shift)))
+            by_moving += np.einsum("ji,i->j", moving, pull)
             firsts = np.flatnonzero(np.diff(units, prepend=-1))
             sums[:, units[firsts]] += np.add.reduceat([chance * mean, pull, *(moving[:main] * pull)], firsts, axis=1)
         gradient = np.concatenate([fixed @ sums[1], by_moving, (sums[2:] @ modifiers.T).ravel()])
@@ -104,7 +104,8 @@ def fit_outcome(
     prior: bool,
 ) -> OutcomeFit:
     x, everyone = layout.matrix(setting.columns, exposures), np.arange(len(y))
-    learned, offset = None, np.zeros(len(y))
+    learned = None
+    offset: Floats = np.zeros(len(y))
     if learner is not None:
         features = _features(layout, setting.columns, exposures, everyone)
         learned = cross_fit(learner, features, y, included, setting.network.rank, family)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..arrays import Floats
+from ..design.grouping import per_coin, unit_coins
 from ..errors import InputError, check_choice, suggestion
 from ..labels import MISSING, as_array, encode, positions
 from ..network import Network
@@ -20,11 +21,13 @@ class Policy:
     """Units are treated independently, each with its `chance`: one number, or one for each unit.
 
     Without a chance, treatments stay as they were. `ties` is a network of the same units to put in place of the
-    observed one. A plain number or array serves as a policy too.
+    observed one. With `clusters`, a label for each unit, whole clusters are treated.
+    A plain number or array serves as a policy too.
     """
 
     chance: Any = None
     ties: Network | None = None
+    clusters: Any = None
     name: str = "the policy"
 
     @classmethod
@@ -65,11 +68,15 @@ def as_policy(policy: Any, network: Network, treated: Floats, id: str | None) ->
     if policy.ties is not None and not np.array_equal(policy.ties.ids, network.ids):
         raise InputError("The policy's network has other units, or another order. Build it with `ids=network.ids`.")
     if policy.chance is None:
-        return replace(policy, chance=treated)
+        return replace(policy, chance=treated, clusters=None)
     chance = unit_chances(network, policy.chance, "policy", id)
     if policy.name == Policy.name and policy.ties is None and not np.ptp(chance):
         who = {0: "no one", 1: "everyone"}.get(chance[0], f"a random {100 * chance[0]:.4g}%")
-        policy = replace(policy, name=f"{who} treated")
+        policy = replace(policy, name=f"{who} treated" + " by cluster" * (policy.clusters is not None))
+    if policy.clusters is not None:
+        clusters = unit_coins(network, policy.clusters, id)
+        per_coin(*clusters, chance, "policy")
+        policy = replace(policy, clusters=clusters.codes)
     return replace(policy, chance=chance)
 
 

@@ -81,13 +81,14 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`included` units have an outcome and are no hubs. `coins` is the design, where it is known."""
+    """`included` units have an outcome and are no hubs. `coins` is the design, where it is known, or near it."""
 
     setting: Setting
     treated: Floats
     outcome: Floats  # 0 where it is not included
     included: Bools
     coins: Coins | None
+    densities: str  # "exact", "approximate" or "estimated"
     pairs: Pairs
     options: Options
 
@@ -158,7 +159,7 @@ def prepare_study(network: Network, treatment: Any, outcome: Any, options: Optio
     treatment, outcome = (
         columns.pop(given) if isinstance(given, str) and given in columns else given for given in (treatment, outcome)
     )
-    treated, coins = _design(network, treatment, options)
+    treated, coins, densities = _design(network, treatment, options)
     values = as_numbers(unit_values(network, outcome, "outcome", id), "outcome")
     followers = np.diff(network.neighbours.followers.indptr)
     hubs = np.maximum(network.degree, followers) > (math.inf if options.hubs is None else options.hubs)
@@ -166,7 +167,8 @@ def prepare_study(network: Network, treatment: Any, outcome: Any, options: Optio
     clusters = None if options.clusters is None else unit_coins(network, options.clusters, id).codes
     if coins is not None:
         columns |= {"(chance)": coins.chance(0)[coins.of_unit]} if coins.uneven else {}
-        clusters = coins.of_unit if clusters is None and coins.count < network.units else clusters
+    if clusters is None and isinstance(treatment, Assignment) and treatment.design.coins.count < network.units:
+        clusters = treatment.design.clusters
     for arm, label in enumerate(("untreated", "treated")):
         members = np.flatnonzero(included & (treated == arm))
         count, noun = (len(members), "units") if clusters is None else (len(np.unique(clusters[members])), "clusters")
@@ -181,24 +183,28 @@ def prepare_study(network: Network, treatment: Any, outcome: Any, options: Optio
         )
     setting = Setting.of(network, columns, options.summaries, options.covariate_summaries)
     pairs = Pairs(network, clusters, hubs)
-    return Study(setting, treated, np.where(included, values, 0), included, coins, pairs, options)
+    return Study(setting, treated, np.where(included, values, 0), included, coins, densities, pairs, options)
 
 
-def _design(network: Network, treatment: Any, options: Options) -> tuple[Floats, Coins | None]:
+def _design(network: Network, treatment: Any, options: Options) -> tuple[Floats, Coins | None, str]:
     if isinstance(treatment, Assignment):
         if not np.array_equal(treatment.design.network.labels, network.labels):
             raise InputError("The assignment is of other units than the network, or in another order. Use its network.")
         if options.probability is not None or options.peers_only:
             raise InputError("`probability` and `peers_only` are for an array of treatments, not an assignment.")
-        return treatment.treated.astype(float), treatment.design.coins
+        design, coins = treatment.design, treatment.design.coins
+        treated: Floats = treatment.treated.astype(float)
+        if design.saturations or coins.opposite is not None:  # units do not follow their coins
+            return treated, flips(1 - design.chances()[coins.block[coins.of_unit], 0]), "approximate"
+        return treated, coins, "exact" if coins.balance is None else "approximate"
     treated = as_numbers(unit_values(network, treatment, "treated", options.id), "treated")
     if (bad := (treated != 0) & (treated != 1)).any():
         raise InputError(f"`treated` must be 0 or 1 for every unit, but has {treated[bad][0]:g}.")
     if options.probability is None:
-        return treated, None
+        return treated, None, "estimated"
     if options.clusters is not None:
         raise InputError("For clusters with known chances, pass `declare_assignment(...)` in place of `treated`.")
     chance = unit_chances(network, options.probability, "probability", options.id)
     if impossible := int((chance == 1 - treated).sum()):
         raise InputError(f"{impossible:,} units had a treatment that `probability` rules out. Give the chance of a 1.")
-    return treated, flips(chance)
+    return treated, flips(chance), "exact"

@@ -42,7 +42,7 @@ class Friends:
 
     def total(self, by_tie: Array) -> Floats:
         """Add up one value a tie into one value a unit."""
-        return np.bincount(self.unit, by_tie, self.network.units)
+        return np.bincount(self.unit, by_tie, self.network.units).astype(float)
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,9 @@ class Setting:
 
 def _named(summaries: Summaries, pattern: str) -> dict[str, Summary]:
     kinds = [summaries] if isinstance(summaries, str) else summaries
-    named = dict(kinds) if isinstance(kinds, Mapping) else {pattern.format(kind): kind for kind in kinds}
+    named: dict[str, Any] = (
+        dict(kinds) if isinstance(kinds, Mapping) else {pattern.format(kind): kind for kind in kinds}
+    )
     for summary in named.values():
         if not (callable(summary) or isinstance(summary, Threshold)):
             check_choice("summaries", summary, ("mean", "sum"))

@@ -8,15 +8,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import EstimationError, check_choice
+from ..errors import EstimationError, InputError, check_choice
 from ..regression.glm import fit_glm
-from .laws import flips
+from .laws import flips, holding
 from .outcome import Average, OutcomeFit
 from .policies import Policy
 from .scenarios import Scenario, drawn, from_chances, from_law
 from .study import Study
 from .summaries import CONNECTED, LOG_DEGREE
-from .weights import Support, chain_support, exact_support, pooled_support
+from .weights import EXTRAPOLATED, Support, chain_support, exact_support, pooled_support
 
 Estimator = Literal["tmle", "g-computation", "weighting"]
 POOLED_ROWS = 200_000  # of draws from the policy, to which a pooled density is fitted
@@ -44,8 +44,8 @@ class Evaluation:
 
     @cached_property
     def trust(self) -> float:
-        """The share of the targeting step that is taken. The weights say nothing of the unsupported exposures."""
-        return 1 - self.support.unsupported if self.support.weights.any() else 0.0
+        """The share of the targeting step that is taken. The weights say nothing of the exposures beyond their cap."""
+        return 1 - self.support.modelled if self.support.weights.any() else 0.0
 
     @property
     def value(self) -> float:
@@ -57,14 +57,14 @@ class Evaluation:
         scale = options.drift * float(model.y[model.included].std())
         nothing = np.zeros_like(weights), np.zeros(model.layout.width - 1)
         if estimator == "weighting":
-            if self.support.extrapolated:
+            if self.support.modelled >= EXTRAPOLATED:
                 raise EstimationError(
-                    f"Weighting cannot reach {self.support.unsupported:.0%} of the exposures under {self.policy.name}. "
+                    f"Weighting cannot reach {self.support.modelled:.0%} of the exposures under {self.policy.name}. "
                     "Choose a policy nearer to the study, or an estimator that uses the outcome model."
                 )
             shares = weights / weights.sum()
             value = float(shares @ model.y)
-            return Linearised(value, shares * (model.y - value), *nothing, scale * self.support.unsupported)
+            return Linearised(value, shares * (model.y - value), *nothing, scale * self.support.modelled)
         value, trust = (self.value, self.trust) if estimator == "tmle" else (self.average.initial, 0.0)
         bias = scale * self.support.distance
         if options.textbook and estimator == "tmle":
@@ -96,7 +96,8 @@ def evaluate(study: Study, policy: Policy) -> Evaluation:
     """`policy` has a chance for each unit."""
     model, law = study.model, _law(study, policy)
     if law is not None and policy.ties is None and study.options.chain is None:
-        support = exact_support(study.setting, law, study.law, study.treated, study.included, study.cap)
+        alike = study.coins is not None and not study.coins.uneven
+        support = exact_support(study.setting, law, study.law, study.treated, study.included, study.cap, alike)
     else:
         support = _pooled(study, policy)
     return _target(study, policy, support, model, _scenarios(study, policy, law))
@@ -121,7 +122,15 @@ def _chances(study: Study, policy: Policy) -> tuple[Floats, Floats]:
 
 
 def _law(study: Study, policy: Policy) -> Floats | None:
-    return study.law_under(flips(_chances(study, policy)[0]), study.on(policy.ties)) if study.setting.by_level else None
+    setting, options = study.on(policy.ties), study.options
+    if policy.clusters is None:
+        return study.law_under(flips(_chances(study, policy)[0]), setting) if setting.by_level else None
+    if not setting.by_level or policy.ties is not None or options.chain or options.peers_only:
+        raise InputError(
+            "A policy by cluster cannot be combined with other ties, your own summaries, `chain` or `peers_only`. "
+            "Leave out its `clusters`."
+        )
+    return study.law_under(holding(flips(policy.chance, policy.clusters), study.pairs.hubs, study.treated))
 
 
 def _scenarios(study: Study, policy: Policy, law: Floats | None) -> Iterable[Scenario]:

@@ -57,7 +57,7 @@ def cap_degree(network: Network, most: int, *, seed: int = 0) -> Network:
     order = np.lexsort((np.resize(luck, len(ends)), ends))
     picked = np.empty(len(ends), bool)
     picked[order] = np.arange(len(ends)) - np.searchsorted(ends[order], ends[order]) < most
-    return _keeping(network, picked.reshape(1 if network.directed else 2, -1).all(axis=0))
+    return _keeping(network, picked if network.directed else picked[: len(tail)] & picked[len(tail) :])
 
 
 def raise_degree(network: Network, fewest: int, *, seed: int = 0) -> Network:

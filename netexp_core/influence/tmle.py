@@ -17,7 +17,7 @@ from ..arrays import Floats
 from ..errors import EstimationError, InputError, check_choice
 from ..estimates import CLEAR_OF_ZERO, Estimate
 from ..network import Network
-from .policies import as_policy
+from .policies import Policy, as_policy
 from .study import Options, Study, StudyOptions, prepare_study
 from .targeting import Estimator, Evaluation, evaluate
 from .variance import Reach, simultaneous_level
@@ -131,7 +131,8 @@ class PolicyFit:
         study, model = self.study, self.study.model
         if study.pairs.clusters is not None or self.variance != "conditional":
             raise EstimationError(
-                "The bootstrap draws independent outcomes, so it gives only the conditional variance without clusters."
+                "The bootstrap draws independent outcomes, so it cannot allow for clusters or another `variance`. "
+                "Use `mean` or `contrast`."
             )
         if draws < 2:
             raise InputError(f"`draws` is {draws}, but must be at least 2.")
@@ -176,7 +177,7 @@ class PolicyFit:
         estimates = []
         for column, own in enumerate(slopes.T):
             used = [point for point, slope in zip(points, own, strict=True) if slope]
-            same = len(used) == 2 and _same(*used)
+            same = len(used) == 2 and _same(used[0].policy, used[1].policy)
             estimates.append(
                 Estimate.from_se(
                     values @ own,
@@ -200,7 +201,7 @@ class PolicyFit:
     def _method(self, points: Sequence[Evaluation], estimator: Estimator) -> str:
         study = self.study
         pooled = study.options.chain or not study.setting.by_level or any(p.policy.ties is not None for p in points)
-        densities = "estimated" if pooled or study.coins is None else "exact"
+        densities = "estimated" if pooled else study.densities
         text = f"{ESTIMATORS[estimator]}, {densities} densities, {VARIANCES[self.variance][1]}"
         text += ", clustered" * (study.pairs.clusters is not None)
         if self.hub_ratio > 1:
@@ -210,5 +211,6 @@ class PolicyFit:
         return text
 
 
-def _same(first: Evaluation, second: Evaluation) -> bool:
-    return first.policy.ties is second.policy.ties and np.array_equal(first.policy.chance, second.policy.chance)
+def _same(first: Policy, second: Policy) -> bool:
+    equal = np.array_equal(first.chance, second.chance) and np.array_equal(first.clusters, second.clusters)
+    return equal and first.ties is second.ties

@@ -66,7 +66,8 @@ class Pairs:
         assert self.clusters is not None
         peers = self.network.neighbours
         shares = peers.shares_by_group(self.clusters, self._belonging.shape[0]).T + self._belonging
-        return sp.csc_array((shares * (1 / (1 + peers.connected))).sqrt())
+        shares.data /= np.repeat(1 + peers.connected, np.diff(shares.indptr))
+        return sp.csc_array((np.sqrt(shares.data), shares.indices, shares.indptr), shape=shares.shape)
 
     def _near(self, values: Floats, reach: Reach) -> Floats:
         ties, followers = self.network.adjacency, self.network.neighbours.followers

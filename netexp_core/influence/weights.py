@@ -16,6 +16,7 @@ from .learners import cross_fit, steady_logistic
 from .summaries import Columns, Setting
 
 EXTRAPOLATED = 0.05  # the unsupported share from which an estimate is called an extrapolation
+FEWEST_BEYOND = 10  # units that must lie at or beyond a share for it to be within the range of their peers
 UNKNOWN_DISTANCE = 0.5  # for an unsupported exposure that has no place on the scale of treated shares
 
 
@@ -23,14 +24,16 @@ UNKNOWN_DISTANCE = 0.5  # for an unsupported exposure that has no place on the s
 class Support:
     """How far the data bear on a policy.
 
-    `weights` has an entry for each unit, at most `cap`. `unsupported` is the share of the policy's exposures that
-    capped weights cannot stand for, which is left to the outcome model. `distance` is the mean, over all exposures,
-    of how far such a one lies from those that its unit could have had, as a share of its friends.
+    `weights` has an entry for each unit, at most `cap`. `modelled` is the share of the policy's exposures that capped
+    weights cannot stand for, which is left to the outcome model. `unsupported` is the part of that which lies beyond
+    the study's range, so that the model extrapolates. `distance` is how far beyond, as a share of a unit's friends,
+    on average over all exposures.
     """
 
     weights: Floats
     units: int
     cap: float
+    modelled: float
     unsupported: float
     distance: float
 
@@ -44,7 +47,7 @@ class Support:
         return self.unsupported >= EXTRAPOLATED
 
     def to_dict(self) -> dict[str, Any]:
-        names = "units", "effective_units", "cap", "unsupported", "distance", "extrapolated"
+        names = "units", "effective_units", "cap", "modelled", "unsupported", "distance", "extrapolated"
         sizes = {"mean_weight": float(self.weights.sum() / self.units), "largest_weight": float(self.weights.max())}
         return {name: getattr(self, name) for name in names} | sizes
 
@@ -62,7 +65,8 @@ class Chain:
 
 def propensity(setting: Setting, layout: Layout, treated: Floats, learner: Any) -> Floats:
     """Each unit's estimated chance of treatment, given its own and its friends' covariates."""
-    x, offset = layout.unit_part(setting.columns, len(treated)).T, np.zeros(len(treated))
+    x = layout.unit_part(setting.columns, len(treated)).T
+    offset: Floats = np.zeros(len(treated))
     if learner is not None:
         features, everyone = x[:, 1 : 1 + len(layout.fixed)], np.ones(len(x), bool)
         learned = cross_fit(learner, features, treated, everyone, setting.network.rank, "logistic")
@@ -71,12 +75,28 @@ def propensity(setting: Setting, layout: Layout, treated: Floats, learner: Any) 
 
 
 def exact_support(
-    setting: Setting, policy: Floats, design: Floats, treated: Floats, included: Bools, cap: float
+    setting: Setting, policy: Floats, design: Floats, treated: Floats, included: Bools, cap: float, alike: bool
 ) -> Support:
-    """From each unit's own two laws."""
-    seen = treated.astype(int), setting.starts[:-1] + setting.level(treated)
-    ratio = policy[seen] / np.maximum(design[seen], 1e-300)
-    return _support(ratio, included, cap, *_shortfall(policy, design, setting.starts, cap))
+    """From each unit's own two laws. `alike` says that every unit had the same known chance of treatment."""
+    own, level = treated.astype(int), setting.level(treated)
+    place = setting.starts[:-1] + level
+    ratio = policy[own, place] / np.maximum(design[own, place], 1e-300)
+    # Where chances may depend on covariates, one unit's exposure is no evidence about another's.
+    band = np.frexp(setting.network.degree)[1]
+    ranges = _ranges(band, own, level * setting.steps.per_strength, included & alike, cap)
+    return _support(ratio, included, cap, *_shortfall(policy, design, setting.starts, cap, band, ranges))
+
+
+def _ranges(band: Ints, own: Ints, share: Floats, counted: Bools, cap: float) -> Floats:
+    """(bands, own treatment, 2): the treated shares between which units of about the same degree were seen."""
+    ranges = np.tile([np.inf, -np.inf], (band.max() + 1, 2, 1))
+    for index in range(len(ranges)):
+        members = np.flatnonzero(counted & (band == index))
+        beyond = max(FEWEST_BEYOND, round(len(members) / cap))
+        for arm in range(2):
+            if len(seen := np.sort(share[members[own[members] == arm]])) >= 2 * beyond:
+                ranges[index, arm] = seen[beyond - 1], seen[-beyond]
+    return ranges
 
 
 def pooled_support(seen: Floats, wanted: Sequence[Floats], strange: Bools, included: Bools, cap: float) -> Support:
@@ -116,23 +136,27 @@ def chain_support(
 def _drawn_support(ratios: Floats, strange: Bools, included: Bools, cap: float) -> Support:
     """The first row of `ratios` is at the study's exposures, and the others at draws of the policy."""
     unsupported = np.where(strange, 1, (1 - cap / np.maximum(ratios[1:], cap)).mean(axis=0))
-    return _support(ratios[0], included, cap, unsupported, UNKNOWN_DISTANCE * unsupported)
+    return _support(ratios[0], included, cap, unsupported, unsupported, UNKNOWN_DISTANCE * unsupported)
 
 
-def _support(ratio: Floats, included: Bools, cap: float, unsupported: Floats, distance: Floats) -> Support:
-    weights, share = np.minimum(ratio, cap) * included, float(unsupported[included].mean())
-    # Weights should average 1 - share. Far less means that the exposures which the densities promise did not occur.
-    absent = max(1 - share - 2 * float(weights[included].mean()), 0.0)
-    far = float(distance[included].mean()) + UNKNOWN_DISTANCE * absent
-    return Support(weights, int(included.sum()), cap, min(share + absent, 1.0), far)
+def _support(ratio: Floats, included: Bools, cap: float, *by_unit: Floats) -> Support:
+    weights = np.minimum(ratio, cap) * included
+    modelled, unsupported, distance = (float(values[included].mean()) for values in by_unit)
+    # Weights should average 1 - modelled. Far less means that exposures which the densities promise did not occur.
+    absent = max(1 - modelled - 2 * float(weights[included].mean()), 0.0)
+    shares = min(modelled + absent, 1.0), min(unsupported + absent, 1.0)
+    return Support(weights, int(included.sum()), cap, *shares, distance + UNKNOWN_DISTANCE * absent)
 
 
 @numba.njit(cache=True, nogil=True)
-def _shortfall(policy: Floats, design: Floats, starts: Ints, cap: float) -> tuple[Floats, Floats]:
-    """Each unit's chance of an exposure beyond the cap, and its mean distance from the levels within reach."""
-    unsupported, distance = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1)
-    for unit in range(len(starts) - 1):
+def _shortfall(
+    policy: Floats, design: Floats, starts: Ints, cap: float, band: Ints, ranges: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each unit's `modelled`, `unsupported` and `distance`. Its range is that of its own law, and of its band."""
+    modelled, unsupported, distance = np.zeros(len(band)), np.zeros(len(band)), np.zeros(len(band))
+    for unit in range(len(band)):
         first, last = starts[unit], starts[unit + 1] - 1
+        step = 1 / max(last - first, 1)
         for own in range(2):
             low, high, below, above = first, last, design[own, first], design[own, last]
             while below * cap < 1 and low < last:
@@ -141,10 +165,14 @@ def _shortfall(policy: Floats, design: Floats, starts: Ints, cap: float) -> tupl
             while above * cap < 1 and high > first:
                 high -= 1
                 above += design[own, high]
+            least, most = ranges[band[unit], own, 0], ranges[band[unit], own, 1]
+            if below * cap >= 1:
+                least, most = min(least, (low - first) * step), max(most, (high - first) * step)
             for level in range(first, last + 1):
-                excess = policy[own, level] - cap * design[own, level]
+                excess, share = policy[own, level] - cap * design[own, level], (level - first) * step
                 if excess > 0:
-                    away = max(low - level, level - high, 0) / max(last - first, 1)
-                    unsupported[unit] += excess
-                    distance[unit] += excess * (1.0 if below * cap < 1 else away)
-    return unsupported, distance
+                    away = min(max(least - share, share - most, 0.0), 1.0)
+                    modelled[unit] += excess
+                    unsupported[unit] += excess * (away > 1e-9)
+                    distance[unit] += excess * away
+    return modelled, unsupported, distance

@@ -8,12 +8,11 @@ from scipy.special import expit
 
 from ..arrays import Floats, Ints
 from ..errors import InputError, check_choice
-from .least_squares import factor_gram
+from .least_squares import BATCH_PRODUCTS, factor_gram
 
 Family = Literal["linear", "logistic"]
 MOST_STEPS = 40
 SETTLED = 1e-9  # the share of the deviance that a further step could remove
-ROWS_AT_ONCE = 4096  # few enough to stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +47,17 @@ def slope_of(family: Family, mean: Floats) -> Floats:
     return mean * (1 - mean) if family == "logistic" else np.ones_like(mean)
 
 
+def row_batches(x: Floats) -> list[slice]:
+    """Slices of rows that stay in the cache, and whose products stay on one thread."""
+    size = max(BATCH_PRODUCTS // (x.shape[1] ** 2 + 1), 256)
+    return [slice(start, start + size) for start in range(0, len(x), size)]
+
+
 def weighted_gram(x: Floats, weights: Floats) -> Floats:
     """X'WX, without a weighted copy of X."""
     gram = np.zeros((x.shape[1], x.shape[1]))
-    for start in range(0, len(x), ROWS_AT_ONCE):
-        rows = x[start : start + ROWS_AT_ONCE]
-        gram += (rows.T * weights[start : start + ROWS_AT_ONCE]) @ rows
+    for rows in row_batches(x):
+        gram += (x[rows].T * weights[rows]) @ x[rows]
     return gram
 
 
@@ -75,7 +79,7 @@ def fit_glm(
     if len(kept) < x.shape[1]:
         x = x[:, kept]
     if family == "linear":
-        coefficients = inverse @ ((weights * (y - linear)) @ x)
+        coefficients: Floats = inverse @ ((weights * (y - linear)) @ x)
         coefficients += inverse @ ((weights * (y - linear - x @ coefficients)) @ x)  # recovers what rounding lost
         return Glm(family, coefficients, kept, inverse)
     coefficients, inverse = _newton(x, y, weights, linear, factor.whitener)

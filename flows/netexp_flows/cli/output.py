@@ -53,7 +53,8 @@ def _results(run: Run) -> Iterator[str]:
         yield f"Error: {run['error']}"
     if design := run.get("design"):
         grouping = f"in {design['clusters']:,} clusters" if design["method"] == "cluster" else "one by one"
-        yield f"Design: {design['units']:,} units with {design['edges']:,} ties, randomised {grouping}."
+        how = "observed without randomisation" if design.get("observational") else f"randomised {grouping}"
+        yield f"Design: {design['units']:,} units with {design['edges']:,} ties, {how}."
         if design["reason"]:
             yield design["reason"]
     if assignment := run.get("assignment"):

@@ -12,6 +12,7 @@ from netexp_registry.spec import Spec
 from .clusters import adjustments, clustering
 from .conditions import conditions
 from .dependence import dependence
+from .policies import policies
 from .randomisation import randomisation
 from .readout import Readout
 from .sections import Summary, assemble
@@ -28,8 +29,8 @@ def headline(readout: Readout) -> Summary:
             "effects": [
                 {"arm": item["arm"], "lift": item["lift"], **item["launch"]} for item in readout.comparisons[metric]
             ],
-            "estimator": readout.plan.estimator,
-            "unused_covariates": readout.analysis(metric).sample.unused,
+            "estimator": "tmle" if readout.observational else readout.plan.estimator,
+            "unused_covariates": () if readout.observational else readout.analysis(metric).sample.unused,
         }
     }
 
@@ -78,6 +79,7 @@ SECTIONS = {
     "headline": headline,
     "effects": effects,
     "spillover": spillover,
+    "policies": policies,
     "peer_sets": peer_sets,
     "conditions": conditions,
     "randomisation": randomisation,
@@ -86,6 +88,8 @@ SECTIONS = {
     "adjustments": adjustments,
     "arms": arms,
 }
+# Every other section takes it that the arms were drawn at random.
+WITHOUT_RANDOMISATION = ("headline", "effects", "policies", "dependence", "arms")
 
 
 def summarise_results(
@@ -95,4 +99,5 @@ def summarise_results(
 
     A refusal of the first metric's launch effect is raised. Any other is recorded, with its reason.
     """
-    return assemble(SECTIONS, Readout(assignment, population, outcomes, spec))
+    sections = {name: SECTIONS[name] for name in WITHOUT_RANDOMISATION} if spec.design.observational else SECTIONS
+    return assemble(sections, Readout(assignment, population, outcomes, spec))

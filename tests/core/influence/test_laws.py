@@ -45,6 +45,13 @@ def test_the_law_is_that_of_every_draw(weighted, clustered, block):
     np.testing.assert_allclose(exposure_law(setting, coins), enumerated(setting, coins), atol=1e-12)
 
 
+@pytest.mark.parametrize("block", [np.arange(8), np.zeros(8, int)])
+def test_interchangeable_units_share_a_law(block):
+    coins = Coins(np.arange(8), block, np.tile([0.7, 0.3], (block.max() + 1, 1)))
+    setting = Setting.of(small_network(np.random.default_rng(1), 8), {}, ["mean"], [])
+    np.testing.assert_allclose(exposure_law(setting, coins), enumerated(setting, coins), atol=1e-12)
+
+
 def test_holding_a_hub_conditions_the_design():
     setting = Setting.of(small_network(np.random.default_rng(2), 8), {}, ["mean"], [])
     coins, treated = Coins(np.arange(8), np.zeros(8, int), np.array([[0.5, 0.5]])), np.arange(8) % 2.0

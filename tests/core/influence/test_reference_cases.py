@@ -83,7 +83,6 @@ def test_mossspider_with_the_same_models(case):
     for variance, answer in variances.items():
         fit = ne.fit_policies(network, table.A, table.Y, variance=variance, **options)
         policy = fit.evaluate(0.35)
-        print(variance, fit.mean(policy).value - theirs["tmle"], fit.mean(policy).se ** 2 / answer)
         assert fit.mean(policy).value == pytest.approx(theirs["tmle"], abs=0.003)
         assert fit.mean(policy).se ** 2 == pytest.approx(answer, rel=0.03)
     assert policy.average.initial == pytest.approx(exact["gcomp"], abs=1e-6)
@@ -96,5 +95,4 @@ def test_exact_sums_over_levels_and_the_defaults(case):
     fit = ne.fit_policies(*data, covariates=covariates, summaries=["sum"], covariate_summaries=["sum"], terms=terms)
     assert fit.mean(0.35, estimator="g-computation").value == pytest.approx(expected["our_exact"]["gcomp"], abs=1e-6)
     default = ne.network_tmle(*data, covariates=covariates, policy=0.35)
-    print(default, default.se**2)
     assert abs(default.value - expected["our_exact"]["tmle"]) < default.se
