@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats
 from ..assignment import Assignment
 from ..covariates import is_categorical
-from ..design.plan import AnalysisOptions, Plan
+from ..design.plan import AnalysisOptions
 from ..errors import EstimationError, InputError, suggestion
 from ..estimates import Estimate
 from ..labels import MISSING, encode
@@ -49,7 +49,7 @@ def segment_effects(
     for name, inside in split(unit_values(design.network, segments, "segments", id), quantiles).items():
         try:
             effects[name] = segment_effect(
-                assignment, values, inside, design.plan, covariates=covariates, arm=arm, level=level, id=id, **options
+                assignment, values, inside, covariates=covariates, arm=arm, level=level, id=id, **options
             )
         except EstimationError as error:
             raise EstimationError(f"In segment {name!r}: {error} Or merge the segment with another.") from error
@@ -62,7 +62,7 @@ def segment_effects(
     }
 
 
-def segment_effect(assignment: Assignment, outcome: Floats, inside: Bools, plan: Plan, **settings: Any) -> Estimate:
+def segment_effect(assignment: Assignment, outcome: Floats, inside: Bools, **settings: Any) -> Estimate:
     """`estimate`, with the outcomes outside the segment set aside. Those units still expose their neighbours.
 
     Where the segment has ties to other coins the exposure regression is the default, because the difference's
@@ -71,12 +71,13 @@ def segment_effect(assignment: Assignment, outcome: Floats, inside: Bools, plan:
     """
     design, coins = assignment.design, assignment.design.coins
     block = coins.block[coins.of_unit]
-    whole_blocks = not np.isin(block[~inside], block[inside]).any()
-    plan = replace(plan, block_effects=plan.block_effects and whole_blocks)
     if design.network.edges and design.cut_shares[inside].max() > 1e-9:
-        plan = replace(plan, estimator="exposure")
+        plan = replace(design.plan, estimator="exposure")
     else:
-        plan = replace(plan, estimator="difference", spillover=None)
+        plan = replace(design.plan, estimator="difference", spillover=None)
+    if plan.block_effects and np.isin(block[~inside], block[inside]).any():
+        plan = replace(plan, block_effects=False)
+        assignment = replace(assignment, design=replace(design, plan=plan))
     return estimate(assignment, np.where(inside, outcome, np.nan), plan=plan, **settings)
 
 

@@ -66,8 +66,14 @@ def _with_both_arms(bounds: Ints, treated: Bools) -> list[int]:
 
 
 def _kernel_means(points: Floats, values: Floats, at: Floats) -> Floats:
-    """A Gaussian kernel whose bandwidth is the distance to the nearest point, so exact matches alone count if any."""
+    """A Gaussian kernel over the nearest `NEIGHBOURS` rows, whose bandwidth is the distance to the last of them.
+
+    Identical rows share their mean, so that no tie is broken among them.
+    """
     distinct, which, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
     distance, nearest = KDTree(distinct).query(at, k=np.arange(min(NEIGHBOURS, len(distinct))) + 1)
-    weights = np.exp(-0.5 * np.square(distance / np.maximum(distance[:, :1], 1e-12)))
-    return (weights * np.bincount(which, values)[nearest]).sum(axis=1) / (weights * counts[nearest]).sum(axis=1)
+    places = np.diff(np.minimum(counts[nearest].cumsum(axis=1), NEIGHBOURS), prepend=0)
+    distance[places == 0] = 0
+    bandwidth = np.maximum(distance.max(axis=1, keepdims=True), 1e-12)
+    weights = places * np.exp(-0.5 * np.square(distance / bandwidth))
+    return np.average((np.bincount(which, values) / counts)[nearest], axis=1, weights=weights)
