@@ -37,7 +37,7 @@ def fit_difference(sample: Sample, *, use_blocks: bool = True, interactions: boo
     """
     assignment = sample.assignment
     design, coins = assignment.design, assignment.design.coins
-    rows = slice(None) if sample.observed.all() else sample.observed
+    rows = sample.rows
     arms = {arm_column(design, arm): assignment.arm_codes == arm for arm in range(1, len(design.arms))}
     adjusted = dict(sample.covariates)
     if interactions:
@@ -52,7 +52,7 @@ def fit_difference(sample: Sample, *, use_blocks: bool = True, interactions: boo
     coin = coins.of_unit[rows]
     clusters = coins.block[coin] if by_block else coin
     if coins.opposite is not None and coins.count < FEWEST_TREES:
-        clusters = np.arange(len(coin))  # too few draws are possible, so the errors must come from the outcomes' noise
+        clusters = np.flatnonzero(sample.observed)  # too few draws are possible, so errors must come from the noise
     return fit_arrays(
         np.array([column[rows] for column in columns], dtype=float).T,
         sample.outcome[rows],

@@ -189,15 +189,16 @@ class Analysis:
 
         For a rare 0/1 outcome this is Agresti and Caffo's added event, which keeps an arm with none uncertain.
         """
-        codes, values = (
-            self.sample.assignment.arm_codes[self.sample.observed],
-            self.sample.outcome[self.sample.observed],
-        )
-        counts = np.bincount(codes)
-        centred = values - (np.bincount(codes, values) / counts)[codes]
+        rows = self.sample.rows
+        codes, values = self.sample.assignment.arm_codes[rows], self.sample.outcome[rows]
+        treated, control = (np.count_nonzero(codes == code) for code in (self.design.arm_index(arm), 0))
+        if treated == control:
+            return 0.0
+        codes = codes.astype(np.intp)
+        centred = values - (np.bincount(codes, values) / np.bincount(codes))[codes]
         squares = centred * centred
         tail = abs(squares @ centred) / max(float(squares.sum()), 1e-300)
-        return float(tail * abs(1 / counts[self.design.arm_index(arm)] - 1 / counts[0]))
+        return float(tail * abs(1 / treated - 1 / control))
 
     def _between(self, arm: str | None, start: Point, end: Point, estimand: str, level: float) -> Estimate:
         if self.design.saturations:

@@ -29,6 +29,11 @@ class Sample:
     def observed(self) -> Bools:
         return ~np.isnan(self.outcome)
 
+    @cached_property
+    def rows(self) -> Bools | slice:
+        """An index of the observed units, which copies nothing where they all are."""
+        return slice(None) if self.observed.all() else self.observed
+
 
 def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None, id: str | None = None) -> Sample:
     """Check that the outcome can be analysed. `outcome` may also be the name of a column of `covariates`.
@@ -48,6 +53,8 @@ def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None,
     live: Ints
     if design.method == "bernoulli":
         noun, live = "unit", np.bincount(assignment.arm_codes[observed], minlength=len(design.arms))
+    elif observed.all() and not design.saturations:
+        noun, live = "cluster", np.bincount(assignment.landed[design.coins.sizes > 0], minlength=len(design.arms))
     else:
         noun, live = "cluster", assignment.coins_by_arm(observed)
     for arm, count in zip(design.arms, live, strict=True):

@@ -13,7 +13,7 @@ from ..errors import EstimationError
 from .fixed_effects import absorb, dummies, level_count
 from .least_squares import factor_gram
 from .powers import Operator, apply_power
-from .rows import cluster_products
+from .rows import cluster_dots, cluster_products
 
 # Exact leverage writes out the dummies of every factor that it cannot treat implicitly.
 MAX_LEVELS = 2_000
@@ -45,6 +45,13 @@ class Hat:
         """The diagonal of H."""
         squares = np.einsum("ij,ij->i", self.basis, self.basis)
         return squares if self.dummies is None else squares + self.dummies.data**2
+
+    @cached_property
+    def cluster_leverage(self) -> Floats:
+        """The sum of `leverage` over each cluster."""
+        cells = self.basis.ravel()
+        sums = cluster_dots(cells, cells, self.starts * self.basis.shape[1])
+        return sums if self.dummies is None else sums + cluster_dots(self.dummies.data, self.dummies.data, self.starts)
 
     @cached_property
     def operator(self) -> Operator:

@@ -16,6 +16,7 @@ TOLERANCE = 1e-13
 SINGULAR = 1e-10  # an eigenvalue of B below this is zero
 SLOW_SERIES = 0.3  # a ratio of successive terms above which Lanczos is quicker
 MAX_STEPS = 600
+NARROW = 8  # up to this many columns, a cluster's Gram matrix costs less than the series' passes over its rows
 
 
 class Operator(NamedTuple):
@@ -41,6 +42,9 @@ def apply_power(operator: Operator, starts: Ints, chosen: Ints, vector: Floats, 
     longest = (starts[1:] - starts[:-1]).max()
     term, following = np.empty(longest), np.empty(longest)
     columns, levels = np.zeros((2, operator.basis.shape[1])), np.zeros((2, len(operator.level_gram)))
+    width = operator.basis.shape[1]
+    narrow = width <= NARROW and len(operator.level) == len(operator.root) == 0
+    small = np.empty((width + 3, width) if narrow else (0, 0))
     for g in chosen:
         start, size = starts[g], starts[g + 1] - starts[g]
         if size == 1:
@@ -49,6 +53,10 @@ def apply_power(operator: Operator, starts: Ints, chosen: Ints, vector: Floats, 
             free = 1 - following[0]
             result[start] = vector[start] * free**power if free > SINGULAR else 0.0
             lost[g] = 0.0 if free > SINGULAR else vector[start] ** 2
+            continue
+        if narrow and size > width:
+            if not _narrow_series(operator.basis, start, size, vector, power, result, small):
+                lost[g] = _lanczos(operator, start, size, vector, power, result, columns, levels)
             continue
         whole = 0.0
         for i in range(size):
@@ -69,6 +77,48 @@ def apply_power(operator: Operator, starts: Ints, chosen: Ints, vector: Floats, 
                 break
             previous = square
     return result, lost
+
+
+@njit(cache=True, nogil=True)
+def _narrow_series(
+    basis: Floats, start: int, size: int, vector: Floats, power: float, result: Floats, small: Floats
+) -> bool:
+    """The same series on each term's coordinates in the basis. False, with nothing written, where it is slow.
+
+    `small` is scratch space: the cluster's Gram matrix, and then three vectors.
+    """
+    width, rows = basis.shape[1], range(np.uint64(start), np.uint64(start + size))
+    term, following, total = width, width + 1, width + 2
+    whole = 0.0
+    for j in range(width):
+        load = square = whole = 0.0
+        for i in rows:
+            load += basis[i, j] * vector[i]
+            square += basis[i, j] ** 2
+            whole += vector[i] ** 2
+        small[term, j], small[j, j], small[total, j] = load, square, 0.0
+        for k in range(j):
+            cross = 0.0
+            for i in rows:
+                cross += basis[i, j] * basis[i, k]
+            small[j, k] = small[k, j] = cross
+    previous, coefficient, order = whole, 1.0, 0
+    while previous > TOLERANCE**2 * whole:
+        coefficient *= (order - power) / (order + 1)
+        order += 1
+        square = 0.0
+        for j in range(width):
+            small[following, j] = _dot(small[j], small[term])
+            square += small[following, j] * small[term, j]
+            small[total, j] += coefficient * small[term, j]
+        if square > SLOW_SERIES**2 * previous:
+            return False
+        previous, term, following = square, following, term
+    for j in range(width):
+        weight = small[total, j]
+        for i in rows:
+            result[i] += weight * basis[i, j]
+    return True
 
 
 @njit(cache=True, nogil=True)

@@ -38,9 +38,16 @@ def cluster_products(matrix: Floats, vector: Floats, starts: Ints) -> Floats:
     return sums
 
 
+@njit(cache=True, nogil=True)
 def cluster_dots(first: Floats, second: Floats, starts: Ints) -> Floats:
     """Each cluster's inner product of two vectors."""
-    return cluster_products(first.reshape(-1, 1), second, starts)[:, 0]
+    sums = np.empty(len(starts) - 1)
+    for g in range(len(sums)):
+        total = 0.0
+        for i in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+            total += first[i] * second[i]
+        sums[g] = total
+    return sums
 
 
 def scattered(values: Array, place: Ints) -> Array:

@@ -67,7 +67,7 @@ def sole_support(model: Projection, rows: Floats, vcov: str) -> int | None:
     if vcov not in NEEDS_LEVERAGE and not (model.split.feasible and model.split.cells <= CHEAP_CELLS):
         return _sole_support_by_refit(model, rows)
     hat = model.hat
-    suspects = np.flatnonzero(np.add.reduceat(hat.leverage, model.starts[:-1]) > 1 - SINGULAR)
+    suspects = np.flatnonzero(hat.cluster_leverage > 1 - SINGULAR)
     if not len(suspects):
         return None
     lost = hat.power(rows, -1.0, suspects)[1]
