@@ -12,9 +12,9 @@ import time
 import numpy as np
 import pandas as pd
 from cluster_experiments import ClusteredOLSAnalysis, ClusteredSplitter, ConstantPerturbator, PowerAnalysis
-from timing import timed
 
 import netexp_core as ne
+from timing import timed
 
 EFFECT = 0.1
 

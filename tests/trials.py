@@ -15,7 +15,7 @@ import numpy as np
 
 from netexp_flows.cli import main
 
-LIFECYCLE = ("design", "assign", "ingest", "analyze", "run")
+LIFECYCLE = ("design", "assign", "enrol", "ingest", "analyze", "run")
 VILLAGES, HOUSEHOLDS = 24, 6
 
 SPEC = """
@@ -123,7 +123,7 @@ class Trial:
         path.write_text(path.read_text().replace(old, new))
 
     def arguments(self, command, *rest):
-        where = [self.spec, "--direct"] if command in LIFECYCLE else ["--home", self.home]
+        where = [self.spec, "--direct"] if command in (*LIFECYCLE, "power") else ["--home", self.home]
         return [command, *rest, *where, "--json"]
 
     def do(self, command, *rest):

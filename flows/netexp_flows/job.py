@@ -10,13 +10,15 @@ from netexp_registry.ledger.runs import read_run, update_run
 from netexp_registry.spec import Spec
 from netexp_registry.store.designs import StoredDesign, load_design
 
-Command = Literal["design", "assign", "ingest", "analyze", "run"]
+Command = Literal["design", "power", "assign", "enrol", "ingest", "analyze", "run"]
 
 
 @dataclass(frozen=True)
 class Options:
     out: Path | None = None  # where to export the assignment
     drop_missing: bool = False  # retire outcome files that have left the user's folder
+    effect: float | None = None  # the launch effect to simulate
+    draws: int | None = None  # simulations for each design and spillover
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,13 @@ from .job import Command, Job, Options
 from .steps.analysis import analyze
 from .steps.assignment import assign
 from .steps.design import design
+from .steps.enrolment import enrol
 from .steps.ingestion import has_outcomes, ingest
+from .steps.power import power
 
 Step = Callable[[Job], None]
 
-STEPS: dict[str, Step] = {step.__name__: step for step in (design, assign, ingest, analyze)}
+STEPS: dict[str, Step] = {step.__name__: step for step in (design, power, assign, enrol, ingest, analyze)}
 
 
 @contextmanager
@@ -79,6 +81,8 @@ def _due(job: Job) -> Iterator[str]:
     if not (locked and ready):
         yield "design"
     yield "assign"
+    if locked and (job.spec.enrolment.arrivals == "run" or job.spec.enrolment.reached):
+        yield "enrol"
     if ready:
         yield from ("ingest", "analyze")
     else:

@@ -14,6 +14,7 @@ from ..assignment import Design
 from ..errors import EstimationError, InputError
 from ..estimates import Estimate
 from ..interference.launch import estimate
+from .blas import one_blas_thread
 from .scenario import Scenario, scenario
 
 TARGET_POWER = 0.8
@@ -101,7 +102,7 @@ def power(
         level=level, seed=seed, id=id,
     )  # fmt: skip
     done: list[list[Draw]] = []
-    with ThreadPoolExecutor(2 if design.network.units in THREADED_UNITS else 1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(2 if design.network.units in THREADED_UNITS else 1) as pool:
         try:
             for batch in pool.map(partial(simulate, world), parts):
                 done.append(batch)
@@ -123,7 +124,8 @@ def batches(draws: int, size: int = BATCH) -> list[range]:
 
 def simulate(world: Scenario, numbers: Iterable[int]) -> list[Draw]:
     """Run these draws. Each depends on the scenario and its own number alone, so they can run anywhere."""
-    return [_draw(world, number) for number in numbers]
+    with one_blas_thread():
+        return [_draw(world, number) for number in numbers]
 
 
 def combine(world: Scenario, done: Iterable[Iterable[Draw]]) -> Power:

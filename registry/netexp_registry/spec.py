@@ -16,7 +16,9 @@ from netexp_core.design.arms import arm_shares
 from netexp_core.design.plan import AnalysisOptions, Balancing, Estimator, Exposure, Noise
 from netexp_core.errors import InputError, listing, suggestion
 
+from .enrolment_settings import EnrolmentSettings
 from .policy_settings import PolicySettings
+from .power_settings import PowerSettings
 
 _FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
 
@@ -186,6 +188,8 @@ class AnalysisSpec(Section):
     peer_sets: pydantic.StrictBool = True
     conditions: Annotated[float, Field(ge=0, le=1, strict=True)] | None = None
     waves: tuple[Text, ...] = ()
+    segments: tuple[Text, ...] = ()
+    unit_effects: pydantic.StrictBool = False
     hubs: Annotated[int, Field(ge=1, strict=True)] | None = None
     redraws: Annotated[int, Field(ge=0, le=1_000_000, strict=True)] = 999
 
@@ -213,6 +217,14 @@ class MetricSpec(Section):
 
 
 class PolicySpec(Section, PolicySettings):
+    pass
+
+
+class PowerSpec(Section, PowerSettings):
+    pass
+
+
+class EnrolmentSpec(Section, EnrolmentSettings):
     pass
 
 
@@ -249,10 +261,12 @@ class Spec(Section):
     network: NetworkSpec | None = None
     units: UnitsSpec | None = None
     design: DesignSpec = DesignSpec()
+    enrolment: EnrolmentSpec = EnrolmentSpec()
     analysis: AnalysisSpec = AnalysisSpec()
     outcomes: OutcomesSpec | None = None
     metrics: dict[Text, MetricSpec] = {}
     policies: dict[Text, PolicySpec] = {}
+    power: PowerSpec = PowerSpec()
     schedule: ScheduleSpec | None = None
 
     @property
@@ -284,8 +298,24 @@ class Spec(Section):
             )
         if design.method == "cluster" and not self.network and not design.clusters:
             raise ValueError('`design.method` is "cluster", which needs [network] or `design.clusters`. Add one.')
+        enrols = self.enrolment.has_waves or self.enrolment.arrivals == "run"
+        if enrols and (design.assigned or design.method in ("saturation", "mixed")):
+            raise ValueError("[enrolment] needs a design with one stage that is drawn here. Remove the section.")
         if self.units and design.assigned:
             _refuse_repeats([design.assigned, *self.units.covariates], "`design.assigned` and `units.covariates`")
+        return self
+
+    @model_validator(mode="after")
+    def _segments_are_covariates(self) -> Self:
+        analysis, covariates = self.analysis, self.units.covariates if self.units else ()
+        if strays := [name for name in analysis.segments if name not in covariates]:
+            raise ValueError(
+                f"`analysis.segments` lists {listing(strays)}, which `units.covariates` does not. List it in both."
+            )
+        if analysis.unit_effects and not covariates:
+            raise ValueError("`analysis.unit_effects` compares similar units. List some `units.covariates`.")
+        if self.design.observational and (analysis.segments or analysis.unit_effects):
+            raise ValueError("`analysis.segments` and `analysis.unit_effects` need randomised arms. Remove them.")
         return self
 
     @model_validator(mode="after")
@@ -313,6 +343,12 @@ class Spec(Section):
         return self
 
     @model_validator(mode="after")
+    def _power_is_possible(self) -> Self:
+        numeric = set(self.units.covariates) - set(self.units.categorical) if self.units else set()
+        self.power.check_against(numeric, self.network is not None)
+        return self
+
+    @model_validator(mode="after")
     def _metrics_are_readable(self) -> Self:
         if not self.outcomes:
             return self
@@ -330,10 +366,12 @@ SECTIONS: dict[str, type[Section]] = {
     "network": NetworkSpec,
     "units": UnitsSpec,
     "design": DesignSpec,
+    "enrolment": EnrolmentSpec,
     "analysis": AnalysisSpec,
     "outcomes": OutcomesSpec,
     "metrics.NAME": MetricSpec,
     "policies.NAME": PolicySpec,
+    "power": PowerSpec,
     "schedule": ScheduleSpec,
 }
 

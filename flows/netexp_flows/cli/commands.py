@@ -25,6 +25,7 @@ Home = Annotated[
         metavar="DIR", help="Where state lives. Default: NETEXP_HOME, or netexp-data beside the spec or here."
     ),
 ]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Export to this .csv, .tsv or .parquet.")]
 Direct = Annotated[bool, typer.Option("--direct", help="Take the same steps without starting Prefect.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
@@ -49,15 +50,28 @@ def design(spec: Spec, home: Home = None, direct: Direct = False, json: Json = F
 
 
 @app.command()
-def assign(
+def power(
     spec: Spec,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Export to this .csv, .tsv or .parquet.")] = None,
+    effect: Annotated[float | None, typer.Option(metavar="SIZE", help="The launch effect; 0 is an A/A test.")] = None,
+    draws: Annotated[int | None, typer.Option(metavar="N", help="Simulations for each row. Default: 500.")] = None,
     home: Home = None,
     direct: Direct = False,
     json: Json = False,
 ) -> None:
+    """Simulate power, bias and coverage. Locks nothing."""
+    _lifecycle("power", spec, home, direct, json, effect=effect, draws=draws)
+
+
+@app.command()
+def assign(spec: Spec, out: Out = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
     """Lock the plan and randomise, once."""
     _lifecycle("assign", spec, home, direct, json, out=out and out.expanduser().resolve())
+
+
+@app.command()
+def enrol(spec: Spec, out: Out = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
+    """Raise the ramp, and admit units that are new in the files."""
+    _lifecycle("enrol", spec, home, direct, json, out=out and out.expanduser().resolve())
 
 
 @app.command()

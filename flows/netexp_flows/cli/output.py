@@ -12,7 +12,13 @@ from typing import Any
 Run = dict[str, Any]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_FILES = {"assignment_file": "Assignment", "database": "Database", "design_report": "Design report", "report": "Report"}
+_FILES = {
+    "assignment_file": "Assignment",
+    "unit_effects_file": "Unit-level effects",
+    "database": "Database",
+    "design_report": "Design report",
+    "report": "Report",
+}
 
 
 def printable(text: str) -> str:
@@ -57,9 +63,15 @@ def _results(run: Run) -> Iterator[str]:
         yield f"Design: {design['units']:,} units with {design['edges']:,} ties, {how}."
         if design["reason"]:
             yield design["reason"]
+    if power := run.get("power"):
+        yield from ["", *_power(power), ""]
     if assignment := run.get("assignment"):
         arms = ", ".join(f"{units:,} in {arm}" for arm, units in assignment["units"].items())
         yield f"{'Locked now' if assignment['new'] else 'Locked at ' + run['locked_at']}: {arms}."
+        if assignment.get("waiting") or assignment.get("held_out"):
+            yield f"Not enrolled: {assignment['waiting']:,} waiting, {assignment['held_out']:,} held out."
+    if enrolled := run.get("enrolled"):
+        yield f"Enrolled now: {enrolled['units']:,}. New in the files: {enrolled['arrivals']:,}."
     if ingested := run.get("ingested"):
         yield f"Outcome files: {', '.join(f'{len(files):,} {fate}' for fate, files in ingested.items())}."
     for account in run.get("accounts", ()):
@@ -82,6 +94,19 @@ def _estimates(estimates: Sequence[Run]) -> list[str]:
         p_value = _number(item["p_value"], ".2g")
         rows.append([item["metric"], item["arm"], value, f"{low} to {high}", p_value, item["estimand"]])
     return _table(["metric", "arm", "estimate", f"{estimates[0]['level']:.0%} interval", "p", "estimand"], rows)
+
+
+def _power(power: Run) -> list[str]:
+    styles = {"power": ".1%", "bias": ".3g", "rmse": ".3g", "coverage": ".1%", "mde": ".3g"}
+    rows = []
+    for row in power["rows"]:
+        figures = [
+            f"{_number(row[key], style)} ({_number(row[key + '_se'], style.replace('3', '2'))})"
+            for key, style in styles.items()
+        ]
+        rows.append([row["method"] + ", in use" * row["in_use"], f"{row['spillover']:.3g}", *figures])
+    title = f"A launch effect of {power['effect']:.3g}, {power['draws']:,} draws a row (errors in brackets):"
+    return [title, *_table(["design", "spillover", "power", "bias", "RMSE", "coverage", "detectable"], rows)]
 
 
 def _attrition(arms: Sequence[Run]) -> Iterator[str]:

@@ -26,10 +26,24 @@ def design_flow(spec: str, home: str | None = None) -> dict[str, Any]:
     return _run("design", spec, home, Options())
 
 
+@flow(name="netexp-power", persist_result=False)
+def power_flow(
+    spec: str, home: str | None = None, effect: float | None = None, draws: int | None = None
+) -> dict[str, Any]:
+    """Simulate the design's power, and write its report."""
+    return _run("power", spec, home, Options(effect=effect, draws=draws))
+
+
 @flow(name="netexp-assign", persist_result=False)
 def assign_flow(spec: str, home: str | None = None, out: str | None = None) -> dict[str, Any]:
     """Lock the plan and randomise, once."""
     return _run("assign", spec, home, Options(out=Path(out).resolve() if out else None))
+
+
+@flow(name="netexp-enrol", persist_result=False)
+def enrol_flow(spec: str, home: str | None = None, out: str | None = None) -> dict[str, Any]:
+    """Raise the ramp, and admit units that are new in the files."""
+    return _run("enrol", spec, home, Options(out=Path(out).resolve() if out else None))
 
 
 @flow(name="netexp-ingest", persist_result=False)

@@ -25,7 +25,8 @@ SETTLE_SECONDS = 15
 
 def run_as_flow(job: Job) -> None:
     """Run the flow of a job that is already on record."""
-    options = {key: value if value is True else str(value) for key, value in asdict(job.options).items() if value}
+    given = {key: value for key, value in asdict(job.options).items() if value is not None and value is not False}
+    options = {key: value if isinstance(value, (int, float)) else str(value) for key, value in given.items()}
     flow = getattr(flows, f"{job.command}_flow")
     _quieten()
     token = flows.opened_job.set(job)

@@ -11,6 +11,8 @@ from netexp_core.design.choice import Score
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
+from .balance import balance
+from .detectable import detectable
 from .sections import Summary, assemble
 
 MOST_EXACT_SIZES = 8
@@ -181,12 +183,20 @@ def plan(study: Study) -> Summary:
     }
 
 
+def enrolment(study: Study) -> Summary:
+    settings = study.spec.enrolment
+    return {"enrolment": {"holdout": settings.holdout, "ramp": settings.ramp}} if settings.has_waves else {}
+
+
 SECTIONS = {
     "decision": decision,
+    "detectable": detectable,
     "rule": rule,
     "frontier": frontier,
     "cluster_sizes": cluster_sizes,
+    "balance": balance,
     "plan": plan,
+    "enrolment": enrolment,
 }
 
 

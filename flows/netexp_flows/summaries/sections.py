@@ -16,16 +16,16 @@ def assemble(sections: Mapping[str, Callable[[Subject], Summary]], subject: Subj
     for name, summarise in sections.items():
         if values := summarise(subject):
             summary["sections"].append(name)
-            summary.update(_plain(values))
+            summary.update(plain(values))
     return summary
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """The value in JSON's types, with None for a number that is not finite."""
     if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
