@@ -1,7 +1,8 @@
 """The one result type that every estimator returns."""
 
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -84,26 +85,33 @@ class Estimate:
         )
 
 
+def combine(slopes: Sequence[tuple[float, Estimate]], value: float) -> Estimate:
+    """A smooth function of estimates from the same coins, from its value and its slope on each: the delta method.
+
+    It takes its names from the first. The allowances for bias add up, as nothing says that they cancel.
+    """
+    influences = [slope * part.influence for slope, part in slopes if part.influence is not None]
+    assert len(influences) == len(slopes)
+    influence = np.sum(influences, axis=0)
+    return slopes[0][1].restated(
+        value=value,
+        se=np.linalg.norm(influence),
+        df=min(part.df for _, part in slopes),
+        bias=sum(abs(slope) * part.bias for slope, part in slopes),
+        lean=sum(slope * part.lean for slope, part in slopes),
+        model_se=sum(abs(slope) * part.model_se for slope, part in slopes),
+        influence=influence,
+    )
+
+
 def ratio(top: Estimate, bottom: Estimate, estimand: str) -> Estimate:
-    """One estimate over another from the same coins, by the delta method on their influence."""
-    assert top.influence is not None
-    assert bottom.influence is not None
+    """One estimate over another from the same coins."""
     if bottom.value <= CLEAR_OF_ZERO * math.hypot(bottom.se, bottom.model_se) + bottom.bias - bottom.lean:
         raise EstimationError(
             f"There is no {estimand}: the {bottom.estimand}, {bottom.value:.3g}, is not clearly above zero."
         )
     value = top.value / bottom.value
-    influence = (top.influence - value * bottom.influence) / bottom.value
-    return top.restated(
-        value=value,
-        se=np.linalg.norm(influence),
-        df=min(top.df, bottom.df),
-        estimand=estimand,
-        bias=(top.bias + abs(value) * bottom.bias) / bottom.value,
-        lean=(top.lean - value * bottom.lean) / bottom.value,
-        model_se=(top.model_se + abs(value) * bottom.model_se) / bottom.value,
-        influence=influence,
-    )
+    return replace(combine([(1 / bottom.value, top), (-value / bottom.value, bottom)], value), estimand=estimand)
 
 
 def _tails(t: float, df: float, shift: float) -> float:

@@ -1,0 +1,1 @@
+"""Watching a live experiment: trust checks, repeated looks and the verdict."""
