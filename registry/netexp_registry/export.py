@@ -5,8 +5,7 @@ from pathlib import Path
 
 from .duck import connect, literal
 from .home import Experiment, commit
-from .store.columns import parquet
-from .store.designs import ASSIGNMENT
+from .store.roster import read_roster
 
 
 def spreadsheet_text(column: str, table: str) -> str:
@@ -21,8 +20,13 @@ def spreadsheet_text(column: str, table: str) -> str:
 
 
 def export_assignment(experiment: Experiment, destination: Path) -> None:
-    """Write Parquet if the name ends in `.parquet`, and otherwise CSV, with tabs for `.tsv`."""
-    suffix, stored = destination.suffix.lower(), parquet(experiment.lock / ASSIGNMENT)
+    """Write Parquet if the name ends in `.parquet`, and otherwise CSV, with tabs for `.tsv`.
+
+    `status` and `enrolled_at` are left out where everyone was enrolled at the lock.
+    """
+    suffix, roster = destination.suffix.lower(), read_roster(experiment)
+    shown = "* EXCLUDE (status, enrolled_at)" if roster.is_plain else "*"
+    stored = f"(SELECT {shown} FROM ({roster.assignment()}))"
     if suffix == ".parquet":
         selection, options = "*", "FORMAT parquet"
     else:

@@ -13,21 +13,21 @@ from .home import Experiment
 from .ledger.experiments import Batch
 from .spec import column_key
 from .store.columns import parquet, unmasked
-from .store.designs import UNITS
+from .store.roster import read_roster
 
 
 def define_ids(duck: Connection, experiment: Experiment) -> None:
-    """Make the temporary table `ids(written, unit_id, position)`: each way that a locked unit's id may be written.
+    """Make the temporary table `ids(written, unit_id, position, since)`: each way that a unit's id may be written.
 
     An id comes back as it is, or as the exported CSV has it.
     """
     duck.execute(f"""
         CREATE TEMP TABLE ids AS
-        SELECT unit_id AS written, unit_id, file_row_number AS position
-        FROM {parquet(experiment.lock / UNITS, ", file_row_number = true")};
+        SELECT unit_id AS written, unit_id, position, since FROM ({read_roster(experiment).members()});
 
         INSERT INTO ids
-        SELECT {spreadsheet_text("unit_id", "ids")} AS exported, unit_id, position FROM ids WHERE exported != unit_id
+        SELECT {spreadsheet_text("unit_id", "ids")} AS exported, unit_id, position, since
+        FROM ids WHERE exported != unit_id
     """)
 
 
@@ -40,14 +40,19 @@ def matched_rows(experiment: Experiment, batches: Sequence[Batch], columns: Sequ
     """SQL for the rows of locked units in the batches. It needs `define_ids`.
 
     The result has `unit_id`, `position`, `file` (a place in `batches`) and `value_i` for each of `columns`.
+    A file that already existed when a unit was enrolled cannot hold its outcome, so that row is passed over.
     """
-    selections = []
+    selections, roster = [], read_roster(experiment)
     for place, batch in enumerate(batches):
         names = {column_key(name): identifier(name) for name in batch.reading["columns"]}
         values = [f"{names.get(column_key(name), 'NULL')}::DOUBLE AS value_{i}" for i, name in enumerate(columns)]
-        selected = ", ".join(["unit_id AS written", f"{place} AS file", *values])
+        rounds = roster.rounds_before(batch.sha256)
+        selected = ", ".join(["unit_id AS written", f"{place} AS file", f"{rounds} AS rounds", *values])
         selections.append(f"SELECT {selected} FROM {parquet(experiment.home / batch.stored)}")
-    return f"SELECT * EXCLUDE (written) FROM ({' UNION ALL '.join(selections)}) JOIN ids USING (written)"
+    return f"""
+        SELECT * EXCLUDE (written, rounds, since)
+        FROM ({" UNION ALL ".join(selections)}) JOIN ids USING (written) WHERE since <= rounds
+    """
 
 
 def current_values(experiment: Experiment, batches: Sequence[Batch], columns: Sequence[str]) -> str:

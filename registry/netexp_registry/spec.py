@@ -298,7 +298,7 @@ class Spec(Section):
             )
         if design.method == "cluster" and not self.network and not design.clusters:
             raise ValueError('`design.method` is "cluster", which needs [network] or `design.clusters`. Add one.')
-        enrols = self.enrolment.has_waves or self.enrolment.arrivals == "run"
+        enrols = self.enrolment.has_waves or self.enrolment.reached or self.enrolment.arrivals == "run"
         if enrols and (design.assigned or design.method in ("saturation", "mixed")):
             raise ValueError("[enrolment] needs a design with one stage that is drawn here. Remove the section.")
         if self.units and design.assigned:

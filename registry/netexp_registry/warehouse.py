@@ -12,8 +12,8 @@ from .duck import Connection, connect, identifier
 from .home import Experiment, commit
 from .ledger.experiments import Batch, all_batches, current, experiment_names, experiment_row, update_experiment
 from .observed import current_values, define_ids, value_columns
-from .store.columns import parquet
-from .store.designs import ASSIGNMENT, UNITS, read_manifest
+from .store.designs import UNITS, read_manifest
+from .store.roster import read_roster
 
 OLDEST_CLIENT = "v1.0.0"
 
@@ -21,7 +21,7 @@ OLDEST_CLIENT = "v1.0.0"
 def publish(experiment: Experiment) -> None:
     """Bring `<experiment>.duckdb` up to date. It is replaced whole, so a notebook that has it open blocks nothing."""
     history, row = all_batches(experiment), experiment_row(experiment)
-    digest = hashlib.sha256(repr((row.locked_at, history)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((read_roster(experiment).times, history)).encode()).hexdigest()
     if row.published == digest and experiment.database.exists():
         return
     built = experiment.temporary(".duckdb")
@@ -67,9 +67,10 @@ def query(experiment: Experiment, sql: str) -> tuple[list[str], list[tuple[Any, 
 
 def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[Batch]) -> None:
     covariates = [f"covariate_{i} AS {identifier(n)}" for i, n in enumerate(read_manifest(experiment.lock).covariates)]
+    roster = read_roster(experiment)
     duck.execute(f"""
-        CREATE TABLE assignment AS FROM {parquet(experiment.lock / ASSIGNMENT)};
-        CREATE TABLE units AS SELECT {", ".join(["unit_id", *covariates])} FROM {parquet(experiment.lock / UNITS)};
+        CREATE TABLE assignment AS {roster.assignment()};
+        CREATE TABLE units AS {roster.stacked(UNITS, ", ".join(["unit_id", *covariates]))};
         CREATE TABLE outcome_files (
             source VARCHAR, sha256 VARCHAR, rows BIGINT, used BIGINT, stored VARCHAR,
             loaded_by VARCHAR, loaded_at VARCHAR, retired_at VARCHAR

@@ -1,5 +1,7 @@
 """Estimating effects from the locked design, the stored draw and the loaded outcomes."""
 
+import numpy as np
+
 from netexp_core.errors import InputError, NetexpError, listing
 from netexp_registry.ledger.experiments import all_batches, current
 from netexp_registry.observed import read_outcomes, value_columns
@@ -10,8 +12,10 @@ from netexp_templates.pages import render_results
 from ..job import Job
 from ..progress import progress_bar
 from ..summaries.results import summarise_results
+from .enrolment import stage_observed
 from .ingestion import note_missing, outcome_changes, record_batches
 from .reports import record_design, write_report
+from .unit_effects import write_unit_effects
 
 
 def analyze(job: Job) -> None:
@@ -28,13 +32,19 @@ def analyze(job: Job) -> None:
     if absent := [column for column in spec.metric_columns if column_key(column) not in held]:
         raise InputError(f"{job.spec_path}: no outcomes are loaded for {listing(absent)}. Run `netexp ingest` first.")
     with progress_bar("Estimating"):
-        design, population = job.stored.design, job.stored.population
-        columns = read_outcomes(job.experiment, batches, spec.metric_columns, design.network.units)
+        stage = stage_observed(job, batches)
+        assignment = stage.enrolment.assignment if stage else load_draw(job.experiment.lock, job.stored.design)
+        population = (stage or job.stored).population
+        columns = read_outcomes(job.experiment, batches, spec.metric_columns, population.network.units)
+        if stage:
+            columns = {name: np.where(stage.enrolment.enrolled, values, np.nan) for name, values in columns.items()}
         outcomes = {name: columns[metric.column] for name, metric in spec.metrics.items()}
         try:
-            results = summarise_results(load_draw(job.experiment.lock, design), population, outcomes, spec)
+            results = summarise_results(assignment, population, outcomes, spec, stage)
         except NetexpError as error:
             raise type(error)(f"{listing(batch.source for batch in batches)}: {error}") from error
+        if spec.analysis.unit_effects:
+            write_unit_effects(job, assignment, next(iter(outcomes.values())))
         record_design(job)
     job.record(estimates=results["estimates"], results=results)
     write_report(job, "results", render_results)

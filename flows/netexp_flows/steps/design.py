@@ -5,6 +5,7 @@ from typing import Any
 
 import netexp_core as ne
 from netexp_core.clustering.bounds import lower_bound
+from netexp_core.design.enrolment import check_enrolment
 from netexp_registry.home import commit
 from netexp_registry.ledger.experiments import experiment_row
 from netexp_registry.ledger.runs import package_versions
@@ -55,6 +56,10 @@ def update_draft(job: Job) -> None:
             experiment.draft.rename(experiment.temporary())
         commit(folder, experiment.draft)
     record_basis(job, read_manifest(experiment.draft))
+    try:
+        check_enrolment(job.stored.design, spec.enrolment.ramp, spec.enrolment.holdout)
+    except ne.NetexpError as error:
+        raise type(error)(f"{job.spec_path}: {error}") from error
 
 
 def make_design(spec: Spec, population: Population, seed: int) -> "ne.Design | ne.Assignment":

@@ -9,7 +9,7 @@ from ..job import Job
 
 def write_unit_effects(job: Job, assignment: ne.Assignment, outcome: Floats) -> None:
     """A refusal becomes a note, because a side analysis should not sink a run."""
-    design, covariates = assignment.design, job.stored.population.covariates
+    design, covariates = assignment.design, assignment.design.covariates
     try:
         effects = {arm: ne.unit_effects(assignment, outcome, covariates, arm=arm) for arm in design.arms[1:]}
     except ne.NetexpError as error:

@@ -12,6 +12,7 @@ from netexp_core.design.plan import Plan
 from netexp_core.interference.launch import FEW_DF, LAUNCH
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
+from netexp_registry.store.enrolment import Stage
 
 from .diagnostics import diagnostics
 from .sections import Summary
@@ -25,6 +26,7 @@ class Readout:
     population: Population
     outcomes: Mapping[str, Floats]
     spec: Spec
+    stage: Stage | None = None  # unless everyone was enrolled at the lock
     _analyses: dict[str, ne.Analysis] = field(default_factory=dict, repr=False)
     _policy_fits: dict[str, ne.PolicyFit] = field(default_factory=dict, repr=False)
 

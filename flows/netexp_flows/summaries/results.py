@@ -8,14 +8,17 @@ import netexp_core as ne
 from netexp_core.arrays import Floats
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
+from netexp_registry.store.enrolment import Stage
 
 from .clusters import adjustments, clustering
 from .conditions import conditions
 from .dependence import dependence
+from .enrolment import enrolment
 from .policies import policies
 from .randomisation import randomisation
 from .readout import Readout
 from .sections import Summary, assemble
+from .segments import segments
 from .spillover import peer_sets, spillover
 
 
@@ -52,8 +55,9 @@ def effects(readout: Readout) -> Summary:
 def arms(readout: Readout) -> Summary:
     """Units and clusters in each arm, and for each metric the attrition and the mean of what was observed."""
     assignment, names = readout.assignment, readout.assignment.design.arms
-    units = np.bincount(assignment.arm_codes, minlength=len(names))
-    clusters = assignment.coins_by_arm()
+    enrolled = readout.stage.enrolment.enrolled if readout.stage else slice(None)
+    units = np.bincount(assignment.arm_codes[enrolled], minlength=len(names))
+    clusters = assignment.coins_by_arm(enrolled)
     rows = [{"arm": arm, "units": units[i], "clusters": clusters[i], "metrics": []} for i, arm in enumerate(names)]
     for metric, outcome in readout.outcomes.items():
         seen = ~np.isnan(outcome)
@@ -72,13 +76,14 @@ def arms(readout: Readout) -> Summary:
             )
     coins = assignment.design.coins
     lacks_an_arm = assignment.design.chances().min(axis=1) == 0
-    return {"arms": rows, "uncompared": coins.sizes[lacks_an_arm[coins.block]].sum()}
+    return {"arms": rows, "uncompared": lacks_an_arm[coins.block[coins.of_unit[enrolled]]].sum()}
 
 
 SECTIONS = {
     "headline": headline,
     "effects": effects,
     "spillover": spillover,
+    "segments": segments,
     "policies": policies,
     "peer_sets": peer_sets,
     "conditions": conditions,
@@ -87,17 +92,22 @@ SECTIONS = {
     "dependence": dependence,
     "adjustments": adjustments,
     "arms": arms,
+    "enrolment": enrolment,
 }
 # Every other section takes it that the arms were drawn at random.
 WITHOUT_RANDOMISATION = ("headline", "effects", "policies", "dependence", "arms")
 
 
 def summarise_results(
-    assignment: ne.Assignment, population: Population, outcomes: Mapping[str, Floats], spec: Spec
+    assignment: ne.Assignment,
+    population: Population,
+    outcomes: Mapping[str, Floats],
+    spec: Spec,
+    stage: Stage | None = None,
 ) -> Summary:
     """Estimate every metric, given in `network.ids` order with NaN where it is missing.
 
     A refusal of the first metric's launch effect is raised. Any other is recorded, with its reason.
     """
     sections = {name: SECTIONS[name] for name in WITHOUT_RANDOMISATION} if spec.design.observational else SECTIONS
-    return assemble(sections, Readout(assignment, population, outcomes, spec))
+    return assemble(sections, Readout(assignment, population, outcomes, spec, stage))

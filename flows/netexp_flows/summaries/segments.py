@@ -22,4 +22,5 @@ def _segment(readout: Readout, name: str, inside: Bools, arm: str) -> Summary:
     outcome = readout.outcomes[readout.primary]
     settings = {"covariates": readout.population.covariates, "arm": arm, **readout.spec.analysis.options}
     effect = attempt(lambda: segment_effect(readout.assignment, outcome, inside, **settings))
-    return {"segment": name, "units": inside.sum(), **effect}
+    enrolled = readout.stage.enrolment.enrolled if readout.stage else True
+    return {"segment": name, "units": (inside & enrolled).sum(), **effect}
