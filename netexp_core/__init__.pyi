@@ -2,6 +2,7 @@ from .assignment import Assignment as Assignment
 from .assignment import Design as Design
 from .clustering.constraints import Constraints as Constraints
 from .clustering.frontier import frontier as frontier
+from .clustering.bounds import lower_bound as lower_bound
 from .clustering.objective import Clustering as Clustering
 from .clustering.objective import score_clusters as score_clusters
 from .clustering.solve import cluster as cluster
