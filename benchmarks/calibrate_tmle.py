@@ -21,8 +21,10 @@ class Case:
     assignment: str
     binary: bool = False
     latent: bool = False
+    shared: bool = False  # a shock for each cluster
     policy: float = 0.35
     by_cluster: bool = False
+    band: tuple = ()
     options: dict = field(default_factory=dict)
 
 
@@ -30,14 +32,16 @@ WRONG_OUTCOME, WRONG_EXPOSURE = {"terms": ["(treated)"]}, {"probability": 0.5}
 CASES = {
     **{kind: Case(kind) for kind in ("bernoulli", "cluster", "confounded")},
     **{f"{kind}-binary": Case(kind, binary=True) for kind in ("bernoulli", "cluster", "confounded")},
-    "whole-clusters": Case("large clusters", by_cluster=True),
+    "cluster-shocks": Case("cluster", shared=True),
+    "whole-clusters": Case("tight clusters", by_cluster=True),
     "wrong-outcome": Case("confounded", options=WRONG_OUTCOME),
     "wrong-exposure": Case("confounded", options=WRONG_EXPOSURE),
     "both-wrong": Case("confounded", options=WRONG_OUTCOME | WRONG_EXPOSURE),
     "latent-ignored": Case("bernoulli", latent=True),
     "latent": Case("bernoulli", latent=True, options={"variance": "latent"}),
+    "band": Case("bernoulli", band=(0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65)),
     "everyone": Case("bernoulli", policy=1.0),
-    "split-clusters": Case("large clusters"),
+    "split-clusters": Case("tight clusters"),
     "no-one": Case("confounded", policy=0.0),
 }
 
@@ -51,10 +55,14 @@ def simulate(case, network, draws):
         linear = -1 + w + 0.5 * around + treated * (0.5 + 0.2 * w) + np.sqrt(peers.mean(treated))
         return expit(linear) if case.binary else linear
 
-    xi = {"cluster": 10 * count, "large clusters": count / 20}.get(case.assignment)
-    labels = ne.cluster(network, xi=xi).labels if xi else network.rank
+    labels = ne.cluster(network, xi=count / 20).labels if "cluster" in case.assignment else network.rank
+    if case.assignment == "cluster":  # 100 groups that follow the ties loosely, so that mixed exposures occur
+        labels = np.where(rng.random(count) < 0.5, labels % 100, rng.integers(100, size=count))
     coin = labels if case.by_cluster else np.arange(count)
-    truth = np.mean([expected(1.0 * (rng.random(count)[coin] < case.policy)).mean() for _ in range(4000)])
+    truth, *curve = (
+        np.mean([expected(1.0 * (rng.random(count)[coin] < share)).mean() for _ in range(4000)])
+        for share in (case.policy, *case.band)
+    )
     design = ne.declare_assignment(network, labels % 2, clusters=labels).design
     rows = []
     for draw in range(draws):
@@ -66,12 +74,18 @@ def simulate(case, network, draws):
         mean, noise, shocks = expected(1.0 * treated), *rng.normal(size=(2, count))
         if case.latent:
             noise = 0.6 * noise + 0.8 * (shocks + peers.total(shocks)) / np.sqrt(1 + peers.degree)
+        if case.shared:
+            noise += 0.3 * shocks[labels]
         outcome = rng.random(count) < mean if case.binary else mean + noise
         fit = ne.fit_policies(network, given, outcome, covariates={"w": w}, **case.options)
         policy = fit.evaluate(ne.Policy(case.policy, clusters=labels if case.by_cluster else None))
         found = fit.mean(policy)
         errors = found.value - truth, policy.average.initial - truth
-        rows.append((*errors, found.se, (found.high - found.low) / 2, found.low <= truth <= found.high))
+        covered = found.low <= truth <= found.high
+        if case.band:
+            points = zip(fit.rollout(case.band), curve, strict=True)
+            covered = all(point.band.low <= true <= point.band.high for point, true in points)
+        rows.append((*errors, found.se, (found.high - found.low) / 2, covered))
     rows = np.array(rows)
     bias, model_bias, se, half, covered = rows.mean(axis=0)
     return (

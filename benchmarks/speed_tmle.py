@@ -8,6 +8,7 @@ building the network and is read before the peer runs.
 
 import argparse
 import resource
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
@@ -41,14 +42,16 @@ def run(case, units):
     data, options = prepare("complete" if case == "gowalla" else case, 20_000)
     ne.network_tmle(*data, policy=0.35, **options | {"variance": "latent"})  # loads the compiled code
     data, options = prepare(case, units)
+    started = time.process_time()
     estimate, seconds = timed(ne.network_tmle, *data, policy=0.35, **options)
+    busy = time.process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     model = ne.fit_policies(*data, **options).study.model
     columns = model.x[:, ne.fit_policies(*data, family="linear", **options).study.model.glm.kept]
     peer = best_time(lambda: sm.Logit(model.y, columns).fit(disp=False), repeats=2)
     return (
         f"{case}: {data[0]}, {columns.shape[1]} columns\n  {estimate}\n"
-        f"  {seconds:.1f} s and {peak:.2f} GB; statsmodels {peer:.1f} s ({seconds / peer:.1f}x)"
+        f"  {seconds:.1f} s ({busy:.1f} s of CPU) and {peak:.2f} GB; statsmodels {peer:.1f} s ({seconds / peer:.1f}x)"
     )
 
 

@@ -5,15 +5,18 @@ independent, so a level is a sum over blocks; within a block, coins are drawn wi
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
+from scipy.special import gammaln
 
 from ..arrays import Bools, Floats, Ints
 from ..design.coins import Coins
 from .summaries import Setting
 
 NEGLIGIBLE = 1e-30
+FEWEST_UNITS_SHARED = 50_000  # between two threads
 MOST_STEPS = 1e8  # for one unit in one block. Past it, that hub's coins in that block count as independent flips.
 
 
@@ -48,21 +51,26 @@ def exposure_law(setting: Setting, coins: Coins) -> Floats:
         starts, tied = reach.indptr, reach.indices
         weights = np.rint(reach.data * np.repeat(steps.strength, np.diff(starts))).astype(np.int32)
     law, largest = np.zeros((2, setting.starts[-1])), coins.block_sizes.max()
-    log_factorials = np.array([math.lgamma(count + 1) for count in range(largest + 1)])
+    log_factorials = gammaln(np.arange(largest + 1) + 1.0)
     # Where units are interchangeable, a law depends on the degree alone, and one unit of each stands for the rest.
-    by_degree = (
-        coins.sizes.max() == 1 and largest in (1, coins.count) and not (coins.uneven or setting.network.weighted)
-    )
+    interchangeable = coins.sizes.max() == 1 and largest in (1, coins.count) and not coins.uneven
+    by_degree = interchangeable and not setting.network.weighted
     units = np.arange(len(coins.of_unit))
     if by_degree:
         _, units, like = np.unique(steps.degree, return_index=True, return_inverse=True)
-    _fill(
-        law, units, setting.starts, starts.astype(np.int64), tied.astype(np.int32), weights, coins.of_unit.astype(np.int32),
-        coins.block.astype(np.int32), coins.block_sizes, 1 - coins.shares[:, 0], log_factorials,
-    )  # fmt: skip
+    ties = starts.astype(np.int64), tied.astype(np.int32, copy=False), weights
+    blocks = coins.of_unit.astype(np.int32), coins.block.astype(np.int32), coins.block_sizes, 1 - coins.shares[:, 0]
+
+    def fill(some: Ints) -> None:
+        _fill(law, some, setting.starts, *ties, *blocks, log_factorials)
+
+    if len(units) < FEWEST_UNITS_SHARED:
+        fill(units)
+    else:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(fill, np.array_split(units, 2)))
     if by_degree:
-        shifts = np.repeat(setting.starts[units[like]] - setting.starts[:-1], steps.degree + 1)
-        return law.take(np.arange(len(shifts)) + shifts, axis=1)
+        _copy(law, setting.starts, units[like])
     return law
 
 
@@ -120,6 +128,14 @@ def _fill(
                     offset = levels[unit] + own * own_weight + added
                     for level in range(low, high + 1):
                         law[own, offset + level] += part[own, added] * away[level]
+
+
+@numba.njit(cache=True, nogil=True)
+def _copy(law: Floats, levels: Ints, source: Ints) -> None:
+    for unit in range(len(source)):
+        shift = levels[source[unit]] - levels[unit]
+        for level in range(levels[unit], levels[unit + 1]):
+            law[0, level], law[1, level] = law[0, level + shift], law[1, level + shift]
 
 
 @numba.njit(cache=True, nogil=True)

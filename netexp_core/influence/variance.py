@@ -47,7 +47,9 @@ class Pairs:
             sums.append(sums[-1] + both.T @ self._near(both, reach))
         diagonals = np.array([np.diag(matrix) for matrix in sums])
         variances = diagonals[:, :width]
-        df = np.maximum(variances[0] ** 2 / np.maximum(diagonals[:, width:], 1e-300), 1)
+        fourths = diagonals[:, width:]
+        fourths[1:] -= 2 / 3 * fourths[0]  # a normal error's fourth power is three times its variance squared
+        df = np.maximum(variances[0] ** 2 / np.maximum(fourths, 1e-300), 1)
         if corrected:
             variances = np.vstack([variances[:1], variances[1:] * df[1:] / np.maximum(df[1:] - 2, df[1:] / 3)])
         return Spread(

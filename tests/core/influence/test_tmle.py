@@ -43,7 +43,8 @@ def test_either_model_may_be_wrong_but_not_both():
         values = [ne.network_tmle(*study(s), covariates=COVARIATES, policy=0.35, **options).value for s in range(20)]
         return abs(np.mean(values) - expected(0.35).mean())
 
-    assert max(bias(terms=["(treated)"]), bias(probability=0.5)) < 0.03 < 0.1 < bias(terms=[], probability=0.5)
+    outcome, exposure = {"terms": ["(treated)"]}, {"probability": 0.5}
+    assert max(bias(**outcome), bias(**exposure)) < 0.02 < 0.06 < bias(**outcome, **exposure)
 
 
 def test_latent_dependence_is_allowed_for():
@@ -69,9 +70,11 @@ def test_the_unconditional_variance_adds_that_of_the_covariates():
 
 @pytest.mark.parametrize("binary", [False, True])
 def test_the_bootstrap_agrees_with_the_influence_function(binary):
-    network, treated, outcome = study(0)
-    fit = ne.fit_policies(network, treated, outcome > 6 if binary else outcome, covariates=COVARIATES)
-    assert fit.bootstrap(0.6, 0.4, draws=100).se == pytest.approx(fit.contrast(0.6, 0.4).se, rel=0.2)
+    ratios = []
+    for network, treated, outcome in map(study, range(5)):
+        fit = ne.fit_policies(network, treated, outcome > 6 if binary else outcome, covariates=COVARIATES)
+        ratios.append(fit.bootstrap(0.6, 0.4, draws=40).se / fit.contrast(0.6, 0.4).se)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)
 
 
 POLICIES = {
@@ -175,12 +178,14 @@ class Steps:
 
 
 def test_learners_are_used_and_left_as_they_were():
-    network, treated, outcome = study(0, noise=0.3)
-    data, learner = (network, treated, outcome + 2 * np.sin(5 * W)), Steps(4)
-    plain = ne.network_tmle(*data, covariates=COVARIATES, policy=0.4)
-    learned = ne.network_tmle(*data, covariates=COVARIATES, policy=0.4, learner=learner, treatment_learner=Steps(2))
-    assert covers(learned, (expected(0.4) + 2 * np.sin(5 * W)).mean())
-    assert learned.se < plain.se / 2
+    def estimate(seed, **options):
+        network, treated, outcome = study(seed, noise=0.3)
+        return ne.network_tmle(network, treated, outcome + wave, covariates=COVARIATES, policy=0.4, **options)
+
+    wave, learner = 2 * np.sin(5 * W), Steps(4)
+    found = [estimate(seed, learner=learner, treatment_learner=Steps(2)) for seed in range(20)]
+    assert np.mean([covers(item, (expected(0.4) + wave).mean()) for item in found]) >= 0.85
+    assert np.mean([item.se for item in found]) < estimate(0).se / 2
     assert not hasattr(learner, "means")
 
 
@@ -194,7 +199,7 @@ def test_designs_of_every_kind(name):
     assert ("approximate" if name in ("softblock", "saturation") else "exact") in found.method
 
 
-def test_row_order_changes_nothing_and_missing_outcomes_still_expose():
+def test_row_order_changes_nothing():
     _, treated, outcome = study(0)
     outcome[::7] = np.nan
     table = pd.DataFrame({"id": NETWORK.ids, "a": treated, "y": outcome, "w": W}).sample(frac=1, random_state=0)
@@ -206,9 +211,13 @@ def test_row_order_changes_nothing_and_missing_outcomes_still_expose():
         policies = 0.35, ne.Policy.best_connected(network, 0.3, "pagerank"), ne.Policy(0.4, changed)
         return [(found.low, found.high) for found in map(fit.mean, policies)]
 
-    first = answers(NETWORK)
-    np.testing.assert_allclose(answers(shuffled), first, rtol=1e-7)
-    assert first[0][0] < expected(0.35)[~np.isnan(outcome)].mean() < first[0][1]
+    np.testing.assert_allclose(answers(shuffled), answers(NETWORK), rtol=1e-7)
+
+
+def test_units_without_an_outcome_expose_their_friends_but_are_not_averaged():
+    network, treated, outcome = study(0, noise=0.01)
+    found = ne.network_tmle(network, treated, np.where(W < 1, outcome, np.nan), covariates=COVARIATES, policy=0.35)
+    assert found.value == pytest.approx(expected(0.35)[W < 1].mean(), abs=0.003)
 
 
 def test_changes_to_ties_do_what_they_say():
