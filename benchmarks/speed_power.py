@@ -41,13 +41,14 @@ def main(units, clusters, draws):
 
     ties = ne.block_model(np.bincount(labels), inside=8, outside=2)
     cases = {
-        "no ties": (ne.Network.without_ties(np.arange(units)), "difference", draws),
-        "ties, difference": (ties, "difference", draws),
-        "ties, exposure regression": (ties, "exposure", max(draws // 10, 10)),
+        "no ties": (ne.Network.without_ties(np.arange(units)), "difference", draws, baseline),
+        "ties, difference": (ties, "difference", draws, baseline),
+        "ties, simulated baselines": (ties, "difference", draws, None),
+        "ties, exposure regression": (ties, "exposure", max(draws // 10, 10), baseline),
     }
-    for name, (network, estimator, count) in cases.items():
+    for name, (network, estimator, count, untreated) in cases.items():
         design = ne.choose_design(network, spillover=0.05, method="cluster", clusters=labels, estimator=estimator)
-        given = {"baseline": baseline, "covariates": {"before": before}}
+        given = {"baseline": untreated, "covariates": {"before": before}}
         ne.power(design, EFFECT, 10, **given)  # loads the compiled code
         result, wall, cpu = with_cpu(ne.power, design, EFFECT, count, **given)
         wall, cpu = wall * draws / count, cpu * draws / count

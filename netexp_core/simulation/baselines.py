@@ -17,7 +17,7 @@ TYPICAL_ICC = 0.05
 
 @dataclass(frozen=True, eq=False)
 class TypicalBaseline:
-    """Normal outcomes of variance 1, correlated along ties or, where there are none, within clusters."""
+    """Outcomes of variance 1, correlated along ties or, where there are none, within clusters."""
 
     design: Design
     along_ties: NoiseModel | None
@@ -26,13 +26,19 @@ class TypicalBaseline:
     def draw(self, rng: np.random.Generator) -> Floats:
         network, coins = self.design.network, self.design.coins
 
-        def shocks(variance: float) -> Floats:
-            return math.sqrt(variance) * rng.standard_normal(network.units)[network.rank]
+        def shared(variance: float) -> Floats:
+            # Uniform shocks are several times quicker to draw, and these are summed over neighbours anyway.
+            reach = math.sqrt(3 * variance)
+            return rng.uniform(-reach, reach, network.units).take(network.rank)
 
+        own = rng.standard_normal(network.units).take(network.rank)
         if self.along_ties is None:
-            return shocks(1 - self.icc) + math.sqrt(self.icc) * rng.standard_normal(coins.count)[coins.of_unit]
-        own, near, far = map(shocks, self.along_ties)
-        return own + near + network.neighbours.mean(near + network.neighbours.mean(far))
+            by_cluster = rng.standard_normal(coins.count).take(coins.of_unit) if self.icc else 0.0
+            return math.sqrt(1 - self.icc) * own + math.sqrt(self.icc) * by_cluster
+        noise, peers = self.along_ties, network.neighbours
+        near = shared(noise.near)
+        passed = near + peers.mean(shared(noise.far)) if noise.far else near
+        return math.sqrt(noise.own) * own + near + peers.mean(passed)
 
     def variance(self, weights: Floats) -> float:
         """Of the outcomes' sum with these weights."""

@@ -20,21 +20,21 @@ from .scenario import Scenario, scenario
 TARGET_POWER = 0.8
 FEWEST_DRAWS, MOST_DRAWS = 10, 1_000_000
 BATCH = 10  # draws that are handed out together
-PROBE_EVERY = 10
-TYPICAL_MDE = 1.4  # in half-widths of the interval
+# Some draws are analysed again at effects that usually bracket the detectable one, in half-widths of their interval.
+PROBED_EFFECTS = (1.35, 2.0)
+PROBE_EVERY = {"difference": 20, "exposure": 10}
 # Two threads hold two fits in memory. Small fits gain nothing from them, and large ones already use both cores.
 THREADED_UNITS = range(5_000, 200_000)
 
 
 class Draw(NamedTuple):
-    """One simulated experiment. Some are analysed again with an effect larger by `step`, to see the interval move."""
+    """One simulated experiment. Its margin is how far its interval lies beyond zero, on the effect's side."""
 
     number: int
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
-    step: float = 0.0
-    moved: float = 0.0  # the interval's end that faces zero
+    probes: tuple[tuple[float, float], ...] = ()  # a change in the effect's size, and the margin's change with it
     refusal: str | None = None
 
 
@@ -86,7 +86,7 @@ def power(
     arm: str | None = None,
     level: float = 0.95,
     id: str | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Callable[[float], object] | None = None,
 ) -> Power:
     """Simulate the design's planned analysis where the launch effect is `effect`. With 0 this is an A/A test.
 
@@ -135,13 +135,13 @@ def combine(world: Scenario, done: Iterable[Iterable[Draw]]) -> Power:
     if len(answered) < 2:
         cause = next((draw.refusal for draw in draws if draw.refusal), "Simulate more.")
         raise EstimationError(f"Only {len(answered)} of {len(draws):,} simulated draws could be analysed. {cause}")
-    value, low, high, step, moved = np.array([draw[1:-1] for draw in answered], dtype=float).T
+    value, low, high = np.array([(draw.value, draw.low, draw.high) for draw in answered]).T
     effect, sign, refused = world.effect, _sign(world), len(draws) - len(answered)
     margin = np.r_[low if sign > 0 else -high, np.full(refused, -np.inf)]
     detected = np.count_nonzero(margin > 0) + (0 if effect else np.count_nonzero(high < 0))
     squared, squared_se = _mean((value - effect) ** 2)
     rmse = math.sqrt(squared)
-    beyond, mde_se = _distance_to_target(margin, step[step != 0], moved[step != 0])
+    beyond, mde_se = _distance_to_target(margin, np.array([draw.probes for draw in answered if draw.probes]))
     return Power(
         *_share(detected, len(draws)),
         *_mean(value - effect),
@@ -171,33 +171,38 @@ def _draw(world: Scenario, number: int) -> Draw:
         return estimate(assignment, outcome, covariates=world.covariates, arm=world.arm, level=world.level)
 
     try:
-        found = analysed(world.effect)
-        draw = Draw(number, found.value, found.low, found.high)
-        if number % PROBE_EVERY:
-            return draw
-        half = (found.high - found.low) / 2
-        step = TYPICAL_MDE * half - abs(world.effect)
-        step = step if abs(step) > half / 2 else half / 2
-        again = analysed(world.effect + sign * step)
+        found, probes = analysed(world.effect), []
+        for widths in PROBED_EFFECTS if number % PROBE_EVERY[world.design.plan.estimator] == 0 else ():
+            size = widths * (found.high - found.low) / 2
+            again = analysed(sign * size)
+            probes.append((size - abs(world.effect), again.low - found.low if sign > 0 else found.high - again.high))
     except EstimationError as refusal:
         return Draw(number, refusal=str(refusal))
-    return draw._replace(step=step, moved=again.low - found.low if sign > 0 else found.high - again.high)
+    return Draw(number, found.value, found.low, found.high, tuple(probes))
 
 
-def _distance_to_target(margin: Floats, step: Floats, moved: Floats) -> tuple[float, float]:
+def _distance_to_target(margin: Floats, probes: Floats) -> tuple[float, float]:
     """How much larger the effect must be for the target share of margins to lie above zero, with its error.
 
-    A margin grows more slowly than the effect where some of that is missed, or widens the interval. The probes
-    give the rate.
+    A margin grows more slowly than the effect where some of that is missed, or widens the interval. The
+    (draws, 2, 2) probes show how, and the answer is read off the line through their means.
     """
-    rate = float(step @ moved / (step @ step)) if len(step) else 1.0
     share, spread = 1 - TARGET_POWER, math.sqrt(TARGET_POWER * (1 - TARGET_POWER) / len(margin))
     below, above = np.quantile(margin, [max(share - 2 * spread, 0), share + 2 * spread], method="lower")
-    if rate <= 0 or math.isinf(below):
+    if math.isinf(below):
         return math.inf, math.inf
-    rate_se = float(np.linalg.norm(step * (moved - rate * step)) / (step @ step)) if len(step) else 0.0
-    distance = -float(np.quantile(margin, share, method="median_unbiased")) / rate
-    return distance, math.hypot((above - below) / 4, distance * rate_se) / rate
+    needed, needed_se = -float(np.quantile(margin, share, method="median_unbiased")), float(above - below) / 4
+    if not len(probes):
+        return needed, needed_se
+    lower, upper = probes[:, 0], probes[:, 1]
+    if (lower.mean(axis=0) < 0).all() and (upper.mean(axis=0) > 0).all():  # the simulated effect is a nearer point
+        lower, upper = (0 * lower, upper) if needed > 0 else (lower, 0 * upper)
+    run, rise = (upper - lower).mean(axis=0)
+    if rise <= 0:
+        return math.inf, math.inf
+    step, moved = (lower + (needed - lower[:, 1].mean()) / rise * (upper - lower)).T
+    scatter = float(np.std(moved - step * rise / run)) / math.sqrt(max(len(probes) - 1, 1))
+    return float(step.mean()), math.hypot(needed_se, scatter) * float(run / rise)
 
 
 def _mean(values: Floats) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The world in which a design is tried out: its untreated outcomes, and what treatment does to them."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +10,16 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..assignment import Assignment, Design
 from ..covariates import numeric_columns
-from ..errors import InputError, check_choice
+from ..errors import EstimationError, InputError, check_choice
 from ..interference.difference import fit_difference
-from ..interference.sample import prepare_sample
+from ..interference.sample import Sample, prepare_sample
 from ..tables import as_numbers, unit_columns, unit_values
 from .baselines import TypicalBaseline, typical_baseline
 from .outcomes import SHAPES
 
 SPILLOVER_SHARE = 0.5  # of the launch effect, unless the user says otherwise
 EXACT_FIT = 1e-6
+TRIAL_DRAWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ def scenario(
     else:
         untreated, others = _own_baseline(design, baseline, columns, id)
         adjusted = numeric_columns(others)
-        sample = prepare_sample(design.assign(seed), untreated, adjusted)
+        sample = _first_sample(design, untreated, adjusted)
         outcome_sd, observed = float(fit_difference(sample).residuals.std()), sample.observed
         if outcome_sd < EXACT_FIT * untreated[observed].std():
             raise InputError(
@@ -106,6 +108,14 @@ def scenario(
     everyone = np.ones(network.units)
     reached = float(SHAPES[shape](network.neighbours, everyone)[observed].mean()) if network.edges else 0.0
     return Scenario(design, float(effect), spillover, shape, untreated, adjusted, outcome_sd, reached, arm, level, seed)
+
+
+def _first_sample(design: Design, baseline: Floats, covariates: dict[str, Floats]) -> Sample:
+    """The baseline under the first trial draw that leaves enough of it in every arm."""
+    for seed in range(1, TRIAL_DRAWS):
+        with suppress(EstimationError):
+            return prepare_sample(design.assign(seed), baseline, covariates)
+    return prepare_sample(design.assign(0), baseline, covariates)
 
 
 def _own_baseline(

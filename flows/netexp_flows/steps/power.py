@@ -5,6 +5,9 @@ from itertools import product
 from typing import Any
 
 import netexp_core as ne
+from netexp_core.clustering.search import part
+from netexp_core.simulation.power import batches
+from netexp_core.simulation.scenario import scenario
 from netexp_templates.pages import render_design
 
 from ..job import Job
@@ -19,12 +22,8 @@ DRAWS = 500
 
 def power(job: Job) -> None:
     """Simulate each design at each size of spillover, and write the design report with the table."""
-    from netexp_core.clustering.search import part  # these load numba, which most commands do not need
-    from netexp_core.simulation.power import batches
-    from netexp_core.simulation.scenario import scenario
-
     settings, draws = job.spec.power, DRAWS if job.options.draws is None else job.options.draws
-    batches(draws)
+    batches(draws)  # refuses a bad number before any work is done
     if job.spec.design.observational:
         raise ne.InputError(f"{job.spec_path}: an observational study has no draw to simulate. Use `netexp analyze`.")
     if not check_lock(job):
@@ -55,7 +54,7 @@ def power(job: Job) -> None:
     job.record(design_report=write_report(job, "design", render_design))
 
 
-def _rivals(job: Job, seed: int) -> list["ne.Design"]:
+def _rivals(job: Job, seed: int) -> list[ne.Design]:
     """The Bernoulli and the cluster design that the spec would give, but for the one in use."""
     spec, design, rivals = job.spec, job.stored.design, []
     if spec.design.assigned or not (design.network.edges or spec.design.clusters):
@@ -79,11 +78,11 @@ def _rivals(job: Job, seed: int) -> list["ne.Design"]:
     return rivals
 
 
-def _kind(design: "ne.Design") -> str:
+def _kind(design: ne.Design) -> str:
     """Groups that stay together and are randomised one by one count as a Bernoulli design."""
     return design.choice.method if design.choice else design.method
 
 
-def _described(design: "ne.Design") -> Summary:
+def _described(design: ne.Design) -> Summary:
     method = design.scheme if design.saturations else _kind(design)
     return {"method": method, "coins": design.coins.count, "estimator": design.plan.estimator}
