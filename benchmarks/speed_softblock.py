@@ -9,9 +9,9 @@ import argparse
 
 import numpy as np
 from scipy.spatial import KDTree
-from timing import best_time, timed
 
 import netexp_core as ne
+from timing import best_time, timed
 
 
 def softblock_time(points, repeats):

@@ -66,11 +66,14 @@ def cells(features: Floats, most: int, within: Ints | None = None, step: int = 1
     while pending:
         start, end = pending.pop()
         rows = order[start:end]
-        if features.shape[1]:
-            widest = features[rows[:: 1 + len(rows) // ROWS_FOR_SPREAD]].var(axis=0).argmax()
-            order[start:end] = rows[np.argsort(features[rows, widest], kind="stable")]
         parts = -(-len(rows) // most)
         cut = start + len(rows) * (parts // 2) // parts // step * step
+        if features.shape[1]:
+            widest = features[rows[:: 1 + len(rows) // ROWS_FOR_SPREAD]].var(axis=0).argmax()
+            values = features[rows, widest]
+            # Not argpartition, whose order among ties depends on the processor.
+            pivot = np.partition(values, cut - start)[cut - start]
+            order[start:end] = np.r_[rows[values < pivot], rows[values == pivot], rows[values > pivot]]
         cuts.append(cut)
         pending += [(low, high) for low, high in ((start, cut), (cut, end)) if high - low > most]
     return order, np.union1d(cuts, ends)

@@ -33,7 +33,7 @@ def softblock(
     """
     check_choice("variant", variant, SCHEMES)
     network, columns = _population(covariates, ids, id)
-    by_id = np.argsort(network.rank)
+    by_id = slice(None) if (np.diff(network.rank) > 0).all() else np.argsort(network.rank)
     features = balance_features({name: values[by_id] for name, values in columns.items()})
     coins = soft_coins(features, variant, seed=seed)
     assert coins.opposite is not None

@@ -1,6 +1,6 @@
 """Fitting an exposure model, and inference on its contrasts over the coins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..design.coins import Coins
 from ..design.plan import Plan
 from ..errors import EstimationError
 from ..estimates import Estimate
+from .difference import FEWEST_TREES
 from .exposures import ExposureModel
 from .regressors import Regressors
 from .sample import Sample
@@ -118,6 +119,7 @@ class ResponseFit:
 
 def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFit:
     """Generalised least squares, with the model's departures shrunk in proportion to the effects that it finds."""
+    sample = _by_unit_if_few_trees(sample)
     system = build_system(sample, model, plan)
     network, variance = sample.assignment.design.network, system.variance
     weighted, products = system.rows, system.products
@@ -141,6 +143,16 @@ def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFi
         spreads,
         bool(system.noise),
     )
+
+
+def _by_unit_if_few_trees(sample: Sample) -> Sample:
+    """A single tree allows two draws, so each unit stands in for a coin and the errors come from the noise."""
+    assignment, design = sample.assignment, sample.assignment.design
+    if design.coins.opposite is None or design.coins.count >= FEWEST_TREES:
+        return sample
+    units = np.arange(design.network.units)
+    by_unit = replace(design, coins=Coins(units, np.zeros_like(units), design.coins.shares[:1]))
+    return replace(sample, assignment=replace(assignment, design=by_unit, landed=assignment.arm_codes))
 
 
 def _spreads(system: System, products: Floats, vague: float) -> Floats:

@@ -71,10 +71,10 @@ def segment_effect(assignment: Assignment, outcome: Floats, inside: Bools, **set
     """
     design, coins = assignment.design, assignment.design.coins
     block = coins.block[coins.of_unit]
-    if design.network.edges and design.cut_shares[inside].max() > 1e-9:
-        plan = replace(design.plan, estimator="exposure")
-    else:
+    if not design.network.edges or design.cut_shares[inside].max() < 1e-9:
         plan = replace(design.plan, estimator="difference", spillover=None)
+    else:
+        plan = replace(design.plan, estimator="exposure")
     if plan.block_effects and np.isin(block[~inside], block[inside]).any():
         plan = replace(plan, block_effects=False)
         assignment = replace(assignment, design=replace(design, plan=plan))

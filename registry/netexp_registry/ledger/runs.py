@@ -21,7 +21,7 @@ Trigger = Literal["command", "schedule", "on_demand"]
 
 PACKAGES = ("netexp-core", "numpy", "scipy", "numba", "duckdb", "prefect")
 SEED_BITS = 48  # exact in every reader of JSON
-STORED_PATHS = ("report", "design_report", "assignment_file", "database")
+STORED_PATHS = ("report", "design_report", "assignment_file", "unit_effects_file", "database")
 _LISTED = [column for column in runs.c if not isinstance(column.type, sa.JSON) and column.name != "number"]
 
 
