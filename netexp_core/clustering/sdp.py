@@ -17,7 +17,8 @@ MOST_ITERATIONS = 2_500
 
 def published(adjacency: sp.csr_array, xi: float, rng: Generator, form: str = "squared") -> Ints:
     """The rounding, over all K, with the least b^2 + xi * v, or in the trace form the least b + xi * v."""
-    vectors = np.linalg.eigh(relaxation(adjacency, xi, form))[1][:, ::-1]
+    values, vectors = np.linalg.eigh(relaxation(adjacency, xi, form))
+    vectors = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]  # unscaled, those past the rank would be noise
     found = (score(adjacency, labels, xi) for labels in roundings(vectors, rng))
     return min(found, key=lambda one: one.bias ** POWERS[form] + xi * one.variance).labels.view(np.uint32)
 
