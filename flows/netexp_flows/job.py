@@ -17,8 +17,10 @@ Command = Literal["design", "power", "assign", "enrol", "ingest", "analyze", "ru
 class Options:
     out: Path | None = None  # where to export the assignment
     drop_missing: bool = False  # retire outcome files that have left the user's folder
+    record_look: bool = True  # off for a run that only repeats an earlier one
     effect: float | None = None  # the launch effect to simulate
     draws: int | None = None  # simulations for each design and spillover
+    dask: str | None = None  # the address of a Dask scheduler
 
 
 @dataclass(frozen=True)

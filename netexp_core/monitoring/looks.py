@@ -54,8 +54,8 @@ def nominal_levels(looks: Sequence[Look], alpha: float = 0.05) -> list[float]:
     if not 0 < alpha < 1:
         raise InputError(f"`alpha` is {alpha}, but must lie between 0 and 1.")
     sizes = np.array([len(look.directions) for look in looks])
-    simulated = looks[: np.searchsorted(np.cumsum(sizes), MOST_SIMULATED, side="right")]
-    largest = _largest_statistics(simulated) if sizes[: len(simulated)].sum() > 1 else []
+    simulated = looks[: int((np.cumsum(sizes) <= MOST_SIMULATED).sum())]
+    largest = _largest_statistics(simulated) if sizes[: len(simulated)].sum() > 1 else np.empty((0, DRAWS))
     levels, uncrossed, before = [], np.ones(DRAWS, dtype=bool), 0.0
     for at, look in enumerate(looks):
         budget = alpha * max(look.spent, before / alpha)
@@ -74,7 +74,7 @@ def nominal_levels(looks: Sequence[Look], alpha: float = 0.05) -> list[float]:
 def _largest_statistics(looks: Sequence[Look]) -> Floats:
     """(looks, DRAWS): each look's largest |z| under the null. Adding a look leaves the earlier rows as they were."""
     directions = np.vstack([look.directions for look in looks])
-    triangle = np.linalg.qr(directions.T, mode="r").T.astype(np.float32)
+    triangle = np.asarray(np.linalg.qr(directions.T, mode="r")).T.astype(np.float32)
     ends = np.cumsum([len(look.directions) for look in looks])
     largest = np.empty((len(looks), DRAWS))
     for start in range(0, DRAWS, BATCH):

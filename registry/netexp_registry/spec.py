@@ -16,6 +16,7 @@ from netexp_core.design.arms import arm_shares
 from netexp_core.design.plan import AnalysisOptions, Balancing, Estimator, Exposure, Noise
 from netexp_core.errors import InputError, listing, suggestion
 
+from .decision_settings import DecisionSettings, MetricRole
 from .enrolment_settings import EnrolmentSettings
 from .policy_settings import PolicySettings
 from .power_settings import PowerSettings
@@ -212,11 +213,15 @@ class OutcomesSpec(FileSection):
     id: Text
 
 
-class MetricSpec(Section):
+class MetricSpec(Section, MetricRole):
     column: Text
 
 
 class PolicySpec(Section, PolicySettings):
+    pass
+
+
+class DecisionSpec(Section, DecisionSettings):
     pass
 
 
@@ -265,6 +270,7 @@ class Spec(Section):
     analysis: AnalysisSpec = AnalysisSpec()
     outcomes: OutcomesSpec | None = None
     metrics: dict[Text, MetricSpec] = {}
+    decision: DecisionSpec = DecisionSpec()
     policies: dict[Text, PolicySpec] = {}
     power: PowerSpec = PowerSpec()
     schedule: ScheduleSpec | None = None
@@ -350,6 +356,8 @@ class Spec(Section):
 
     @model_validator(mode="after")
     def _metrics_are_readable(self) -> Self:
+        if self.metrics and next(iter(self.metrics.values())).guardrail:
+            raise ValueError("the first metric is the primary one, so it cannot be a guardrail. Put another first.")
         if not self.outcomes:
             return self
         if not self.metrics:
@@ -370,6 +378,7 @@ SECTIONS: dict[str, type[Section]] = {
     "analysis": AnalysisSpec,
     "outcomes": OutcomesSpec,
     "metrics.NAME": MetricSpec,
+    "decision": DecisionSpec,
     "policies.NAME": PolicySpec,
     "power": PowerSpec,
     "schedule": ScheduleSpec,

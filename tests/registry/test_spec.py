@@ -69,7 +69,7 @@ def test_a_draw_made_elsewhere_needs_no_spillover(tmp_path):
         *((DESIGN + f"spillover = {value}", "give a number") for value in ("-1", "nan", "true", "'big'", "[1]")),
         (DESIGN + "spillover = [2, 1]", "runs backwards"),
         (DESIGN + "outcome_sd = 0", "`design.outcome_sd` should be greater than 0, not 0."),
-        (DESIGN + "method = 'clusters'", "should be 'auto', 'bernoulli' or 'cluster'"),
+        (DESIGN + "method = 'clusters'", "should be 'auto', 'bernoulli', 'cluster'"),
         (DESIGN + "method = 'cluster'", "needs [network] or `design.clusters`"),
         (DESIGN + "arms = { a = 0.5, b = 0.6 }", "add up to 1"),
         (DESIGN + "control = 'old'", "no arm has that name"),

@@ -26,13 +26,22 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def show(value: Any, lines: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        _print_json(value)
+    else:
+        _print_lines(lines)
+
+
+def describe_run(run: Run) -> str:
+    """A run's results and notes, as the command prints them."""
+    return printable("\n".join([*_results(run), *(f"Note: {note}" for note in run.get("notes", ()))]))
+
+
 def show_run(run: Run, as_json: bool, *, provenance: bool = False) -> None:
     for note in run.get("notes", ()):
         print(printable(f"Note: {note}"), file=sys.stderr)
-    if as_json:
-        _print_json(run)
-    else:
-        _print_lines([*_results(run), *(_provenance(run) if provenance else ())])
+    show(run, [*_results(run), *(_provenance(run) if provenance else ())], as_json)
 
 
 def show_runs(runs: list[Run], home: Path, as_json: bool) -> None:
@@ -40,7 +49,7 @@ def show_runs(runs: list[Run], home: Path, as_json: bool) -> None:
     if as_json:
         _print_json(runs)
     elif runs:
-        _print_lines(_table(columns, [[run[column] for column in columns] for run in runs]))
+        _print_lines(table(columns, [[run[column] for column in columns] for run in runs]))
     else:
         _print_lines([f"No runs in {home}."])
 
@@ -50,7 +59,7 @@ def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], as_json: bo
         keys = [f"{name}_{seen}" if (seen := columns[:i].count(name)) else name for i, name in enumerate(columns)]
         _print_json([dict(zip(keys, row, strict=True)) for row in rows])
     else:
-        _print_lines(_table(columns, rows))
+        _print_lines(table(columns, rows))
 
 
 def _results(run: Run) -> Iterator[str]:
@@ -80,6 +89,11 @@ def _results(run: Run) -> Iterator[str]:
     if run.get("estimates"):
         yield from ["", *_estimates(run["estimates"]), ""]
         yield from _attrition(run["results"]["arms"])
+    if verdict := run.get("verdict"):
+        yield from (
+            f"Failed {check['name']}: {check['finding']}" for check in run["results"]["checks"] if not check["passed"]
+        )
+        yield f"Verdict: {verdict['decision']}. {verdict['reason']}"
     if "true_effect" in run:
         yield f"True launch effect: {run['true_effect']:.4g}, estimated as {run['estimates'][0]['value']:.4g}."
     for key, label in _FILES.items():
@@ -93,7 +107,7 @@ def _estimates(estimates: Sequence[Run]) -> list[str]:
         value, low, high = (_number(item[key], ".4g") for key in ("value", "low", "high"))
         p_value = _number(item["p_value"], ".2g")
         rows.append([item["metric"], item["arm"], value, f"{low} to {high}", p_value, item["estimand"]])
-    return _table(["metric", "arm", "estimate", f"{estimates[0]['level']:.0%} interval", "p", "estimand"], rows)
+    return table(["metric", "arm", "estimate", f"{estimates[0]['level']:.0%} interval", "p", "estimand"], rows)
 
 
 def _power(power: Run) -> list[str]:
@@ -106,7 +120,7 @@ def _power(power: Run) -> list[str]:
         ]
         rows.append([row["method"] + ", in use" * row["in_use"], f"{row['spillover']:.3g}", *figures])
     title = f"A launch effect of {power['effect']:.3g}, {power['draws']:,} draws a row (errors in brackets):"
-    return [title, *_table(["design", "spillover", "power", "bias", "RMSE", "coverage", "detectable"], rows)]
+    return [title, *table(["design", "spillover", "power", "bias", "RMSE", "coverage", "detectable"], rows)]
 
 
 def _attrition(arms: Sequence[Run]) -> Iterator[str]:
@@ -128,7 +142,7 @@ def _number(value: float | None, style: str) -> str:
     return "unbounded" if value is None else format(value, style)
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
+def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
     cells = [["NULL" if value is None else str(value) for value in row] for row in [columns, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -33,7 +33,7 @@ def check_lock(job: Job) -> bool:
     if "locked_at" not in job.read():
         record_basis(job, manifest)
         job.record(locked_at=lock.locked_at)
-        for change in deviations(manifest.basis, job.spec):
+        for change in deviations(lock.spec, job.spec):
             job.note(f"The analysis departs from the locked plan: {change}.")
         if asked > reached and job.command not in ("enrol", "run"):
             job.note(f"The ramp stays at {reached:g} until `netexp enrol` raises it to {asked:g}.")

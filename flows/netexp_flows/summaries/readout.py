@@ -3,19 +3,32 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
 
 import netexp_core as ne
-from netexp_core.arrays import Floats
+from netexp_core.arrays import Array, Bools, Floats
 from netexp_core.design.plan import Plan
 from netexp_core.interference.launch import FEW_DF, LAUNCH
+from netexp_core.interference.ratios import RatioAnalysis
+from netexp_core.interference.segments import segment_effect, split
+from netexp_core.monitoring.checks import Check
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 from netexp_registry.store.enrolment import Stage
+from netexp_registry.store.looks import StoredLook
 
+from .circumstances import Circumstances, Reading, read_families
+from ..spreading import spread
 from .diagnostics import diagnostics
 from .sections import Summary
+from .trust import data_checks, design_checks
+
+DECIDING, FURTHER = "deciding", "further"
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,8 +40,10 @@ class Readout:
     outcomes: Mapping[str, Floats]
     spec: Spec
     stage: Stage | None = None  # unless everyone was enrolled at the lock
+    circumstances: Circumstances = field(default_factory=Circumstances)
     _analyses: dict[str, ne.Analysis] = field(default_factory=dict, repr=False)
     _policy_fits: dict[str, ne.PolicyFit] = field(default_factory=dict, repr=False)
+    _evaluated: dict[str, tuple[Any, Any]] = field(default_factory=dict, repr=False)
 
     @property
     def primary(self) -> str:
@@ -47,11 +62,21 @@ class Readout:
         """The locked plan, with the spec's analysis settings as they are now."""
         return self.assignment.design.plan.amended(**self.spec.analysis.options)
 
+    @property
+    def deciding(self) -> list[str]:
+        """The metrics that the verdict rests on: the primary one, and then the guardrails."""
+        return [metric for metric in self.outcomes if metric == self.primary or self.spec.metrics[metric].guardrail]
+
+    def covariates(self, metric: str) -> Mapping[str, Array]:
+        """The locked covariates, after the metric's own value before the experiment where that is known."""
+        before = self.circumstances.before
+        return ({f"{metric} (before)": before[metric]} if metric in before else {}) | self.population.covariates
+
     def analysis(self, metric: str) -> ne.Analysis:
         """A metric's models, each fitted once however many sections use it."""
         if metric not in self._analyses:
             plan = self.plan if metric == self.primary else self.plan.in_sds()
-            covariates = self.population.covariates
+            covariates = self.covariates(metric)
             self._analyses[metric] = ne.analyse(
                 self.assignment, self.outcomes[metric], covariates=covariates, plan=plan
             )
@@ -65,7 +90,7 @@ class Readout:
                 design.network,
                 self.assignment.treated if self.observational else self.assignment,
                 self.outcomes[metric],
-                covariates=self.population.covariates,
+                covariates=self.covariates(metric),
                 clusters=design.clusters if design.method == "cluster" else None,
                 hubs=self.spec.analysis.hubs,
                 variance="latent",
@@ -75,7 +100,19 @@ class Readout:
     @cached_property
     def comparisons(self) -> dict[str, list[Summary]]:
         """For each metric, each treatment arm against the control."""
-        return {metric: [self._compare(metric, arm) for arm in self.treatments] for metric in self.outcomes}
+        primary, *others = self.outcomes
+        found = {primary: [self._compare(primary, arm) for arm in self.treatments]}
+        for metric, (items, analyses, fits) in zip(others, spread(Readout._compare_all, self, others), strict=True):
+            found[metric] = items
+            self._analyses.update(analyses)
+            self._policy_fits.update(fits)
+        return found
+
+    def _compare_all(self, metric: str) -> tuple[list[Summary], dict[str, ne.Analysis], dict[str, ne.PolicyFit]]:
+        """A metric's comparisons, with the models behind them, since this may run on another machine."""
+        items = [self._compare(metric, arm) for arm in self.treatments]
+        analyses = {name: fit for name, fit in self._analyses.items() if name == metric}
+        return items, analyses, {name: fit for name, fit in self._policy_fits.items() if name == metric}
 
     @cached_property
     def clustering(self) -> Summary:
@@ -84,37 +121,113 @@ class Readout:
             return {}
         return attempt(lambda: diagnostics(self.analysis(self.primary).sample, self.population.columns.get("clusters")))
 
-    def _compare(self, metric: str, arm: str) -> Summary:
-        found = self._observed(metric) if self.observational else self._randomised(metric, arm)
-        if metric == self.primary and (reason := found["launch"].get("refused")):
-            raise ne.EstimationError(f"The primary metric {metric!r} cannot be analysed. {reason}")
-        return {"arm": arm, **found}
+    @cached_property
+    def launches(self) -> dict[tuple[str, str], ne.Estimate | ne.NetexpError]:
+        """The launch effect by metric and arm, before any adjustment, or why there is none."""
+        found = {key: _caught(partial(self._launch, *key)) for key in product(self.outcomes, self.treatments)}
+        for arm in self.treatments:
+            if isinstance(error := found[self.primary, arm], ne.NetexpError):
+                raise ne.EstimationError(f"The primary metric {self.primary!r} cannot be analysed. {error}")
+        return found
 
-    def _observed(self, metric: str) -> Summary:
-        try:
-            fit = self.policy_fit(metric)
-            ends = fit.evaluate(1), fit.evaluate(0)
-        except ne.NetexpError as error:
-            return {kind: {"refused": str(error)} for kind in ("launch", "lift")}
-        support = max((end.support for end in ends), key=lambda item: item.unsupported)
-        launch = fit.contrast(*ends).restated(estimand=LAUNCH).to_dict()
-        return {"launch": launch | {"support": support.to_dict()}, "lift": attempt(lambda: fit.lift(*ends))}
-
-    def _randomised(self, metric: str, arm: str) -> Summary:
-        difference = attempt(lambda: self.analysis(metric).difference(arm))
-        few = min(difference.get("df") or math.inf, self.clustering.get("effective_clusters", math.inf)) < FEW_DF
+    @cached_property
+    def segments(self) -> dict[tuple[str, str], dict[str, tuple[Bools, ne.Estimate | ne.NetexpError]]]:
+        """By covariate and arm: each segment's units, and its effect on the primary metric before any adjustment."""
+        effect = partial(segment_effect, self.assignment, self.outcomes[self.primary], **self.spec.analysis.options)
         return {
-            "launch": attempt(lambda: self.analysis(metric).launch(arm)),
-            "lift": attempt(lambda: self.analysis(metric).lift(arm)),
-            "difference": difference,
-            **({"bootstrap": attempt(lambda: self.analysis(metric).bootstrap(arm))} if few else {}),
+            (name, arm): {
+                segment: (inside, _caught(partial(effect, inside, covariates=self.covariates(self.primary), arm=arm)))
+                for segment, inside in split(self.population.covariates[name]).items()
+            }
+            for name, arm in product(self.spec.analysis.segments, self.treatments)
         }
+
+    @cached_property
+    def reading(self) -> Reading:
+        """The deciding metrics are one family of estimates. The other metrics and the segments are another."""
+        found: dict[str, list[Any]] = {DECIDING: [], FURTHER: []}
+        for (metric, _), effect in self.launches.items():
+            found[self._family(metric)].append(effect)
+        found[FURTHER] += [effect for segments in self.segments.values() for _, effect in segments.values()]
+        families = {name: [one for one in each if isinstance(one, ne.Estimate)] for name, each in found.items()}
+        return read_families(families, self.circumstances, self.spec.decision.alpha)
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        settings, observed = self.spec.decision, ~np.isnan(self.outcomes[self.primary])
+        drawn = (
+            []
+            if self.observational
+            else design_checks(self.assignment, observed, self.covariates(self.primary), settings)
+        )
+        return drawn + data_checks(self.circumstances, settings)
+
+    @cached_property
+    def look(self) -> StoredLook:
+        """What later looks need to know of this one."""
+        points = [{"arm": item["arm"], **item["launch"]} for item in self.comparisons[self.primary]]
+        trend = [{key: point[key] for key in ("arm", "value", "low", "high")} for point in points]
+        return self.reading.look.model_copy(update={"trend": trend})
+
+    def level(self, metric: str | None) -> float:
+        """The level that a single interval needs, for a metric or else for a segment."""
+        return self.reading.levels[self._family(metric)]
+
+    def adjusted(self, effect: ne.Estimate | ne.NetexpError, metric: str | None = None) -> Summary:
+        """An effect whose interval holds together with the rest of its family's, over all looks."""
+        if isinstance(effect, ne.NetexpError):
+            return {"refused": str(effect)}
+        unadjusted = {"low": effect.low, "high": effect.high}
+        joint = {"level": 1 - self.spec.decision.alpha, "single_level": self.level(metric), "unadjusted": unadjusted}
+        return effect.restated(level=self.level(metric)).to_dict() | joint
+
+    def _family(self, metric: str | None) -> str:
+        return DECIDING if metric in self.deciding else FURTHER
+
+    def _effects(self, metric: str) -> ne.Analysis | RatioAnalysis:
+        denominator = self.circumstances.denominators.get(metric)
+        return self.analysis(metric) if denominator is None else RatioAnalysis(self.analysis(metric), denominator)
+
+    def _ends(self, metric: str) -> tuple[Any, Any]:
+        """Without randomisation: the means with everyone treated and with no one."""
+        if metric not in self._evaluated:
+            self._evaluated[metric] = self.policy_fit(metric).evaluate(1), self.policy_fit(metric).evaluate(0)
+        return self._evaluated[metric]
+
+    def _launch(self, metric: str, arm: str) -> ne.Estimate:
+        if self.observational:
+            return self.policy_fit(metric).contrast(*self._ends(metric)).restated(estimand=LAUNCH)
+        return self._effects(metric).launch(arm)
+
+    def _lift(self, metric: str, arm: str) -> ne.Estimate:
+        if self.observational:
+            return self.policy_fit(metric).lift(*self._ends(metric))
+        return self._effects(metric).lift(arm)
+
+    def _compare(self, metric: str, arm: str) -> Summary:
+        launch = self.adjusted(self.launches[metric, arm], metric)
+        found = {"arm": arm, "launch": launch, "lift": self.adjusted(_caught(partial(self._lift, metric, arm)), metric)}
+        if self.observational:
+            if "refused" not in launch:
+                supports = (end.support for end in self._ends(metric))
+                launch["support"] = max(supports, key=lambda support: support.unsupported).to_dict()
+            return found
+        found["difference"] = difference = attempt(lambda: self.analysis(metric).difference(arm))
+        if min(difference.get("df") or math.inf, self.clustering.get("effective_clusters", math.inf)) < FEW_DF:
+            found["bootstrap"] = attempt(lambda: self.analysis(metric).bootstrap(arm))
+        return found
 
 
 def attempt(compute: Callable[[], Any]) -> Summary:
     """A result's plain values, or the reason why it was refused. A side analysis should not sink a run."""
-    try:
-        result = compute()
-    except ne.NetexpError as error:
-        return {"refused": str(error)}
+    result = _caught(compute)
+    if isinstance(result, ne.NetexpError):
+        return {"refused": str(result)}
     return result if isinstance(result, dict) else result.to_dict()
+
+
+def _caught(compute: Callable[[], Result]) -> Result | ne.NetexpError:
+    try:
+        return compute()
+    except ne.NetexpError as error:
+        return error

@@ -1,6 +1,6 @@
 """The sections of the results report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from netexp_core.arrays import Floats
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 from netexp_registry.store.enrolment import Stage
+from netexp_registry.store.looks import StoredLook
 
+from .circumstances import Circumstances
 from .clusters import adjustments, clustering
 from .conditions import conditions
+from .decision import checks, guardrails, trend, verdict
 from .dependence import dependence
 from .enrolment import enrolment
 from .policies import policies
@@ -80,9 +83,12 @@ def arms(readout: Readout) -> Summary:
 
 
 SECTIONS = {
+    "verdict": verdict,
     "headline": headline,
+    "guardrails": guardrails,
     "effects": effects,
     "spillover": spillover,
+    "trend": trend,
     "segments": segments,
     "policies": policies,
     "peer_sets": peer_sets,
@@ -91,11 +97,22 @@ SECTIONS = {
     "clustering": clustering,
     "dependence": dependence,
     "adjustments": adjustments,
+    "checks": checks,
     "arms": arms,
     "enrolment": enrolment,
 }
 # Every other section takes it that the arms were drawn at random.
-WITHOUT_RANDOMISATION = ("headline", "effects", "policies", "dependence", "arms")
+WITHOUT_RANDOMISATION = (
+    "verdict",
+    "headline",
+    "guardrails",
+    "effects",
+    "trend",
+    "policies",
+    "dependence",
+    "checks",
+    "arms",
+)
 
 
 def summarise_results(
@@ -104,10 +121,15 @@ def summarise_results(
     outcomes: Mapping[str, Floats],
     spec: Spec,
     stage: Stage | None = None,
+    circumstances: Circumstances | None = None,
+    keep_look: Callable[[StoredLook], object] = lambda look: None,
 ) -> Summary:
     """Estimate every metric, given in `network.ids` order with NaN where it is missing.
 
     A refusal of the first metric's launch effect is raised. Any other is recorded, with its reason.
     """
     sections = {name: SECTIONS[name] for name in WITHOUT_RANDOMISATION} if spec.design.observational else SECTIONS
-    return assemble(sections, Readout(assignment, population, outcomes, spec, stage))
+    readout = Readout(assignment, population, outcomes, spec, stage, circumstances or Circumstances())
+    summary = assemble(sections, readout)
+    keep_look(readout.look)
+    return summary

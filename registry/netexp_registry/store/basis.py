@@ -11,6 +11,7 @@ from ..home import sha256
 from ..spec import Spec
 
 DESIGN_SECTIONS = {"network", "units", "design"}
+ANALYSIS_SECTIONS = {"analysis", "metrics", "decision"}
 # Where a file is kept is no part of a design, and `Basis.seed` holds the seed whether or not the spec gives it.
 _NOT_SETTINGS = {"network.edges", "units.table", "design.seed"}
 
@@ -39,10 +40,25 @@ def analysis_settings(spec: Spec) -> dict[str, Any]:
     return to_jsonable_python(spec.analysis.options)
 
 
-def deviations(basis: Basis, spec: Spec) -> list[str]:
-    """A phrase for each setting of the primary analysis that is not what the plan was made with."""
-    now = analysis_settings(spec)
-    return [_changed(f"analysis.{key}", was, now[key]) for key, was in basis.analysis.items() if was != now[key]]
+def deviations(locked: dict[str, Any], spec: Spec) -> list[str]:
+    """A phrase for each setting of the analysis that is not what it was in the spec at the lock."""
+    before, now = (
+        _flat(each.model_dump(mode="json", include=ANALYSIS_SECTIONS)) for each in (Spec.model_validate(locked), spec)
+    )
+    was, names = list(locked["metrics"]), list(spec.metrics)
+    phrases = [_changed(key, before[key], now[key]) for key in now if key in before and before[key] != now[key]]
+    return phrases + ([f"the metrics were {_shown(was or None)} and are now {_shown(names)}"] if was != names else [])
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.")
+            if isinstance(value, dict) and key != "intended_shares"
+            else {prefix + key: value}
+        )
+    return flat
 
 
 def hash_inputs(spec: Spec) -> list[Input]:

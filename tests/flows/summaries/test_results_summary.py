@@ -16,7 +16,9 @@ def test_first_estimate_is_the_primary_launch_effect(kind):
     case = experiment(kind)
     summary = results_summary(case)
     direct = ne.estimate(case.assignment, case.outcomes["spend"], covariates=case.population.covariates)
-    assert summary["estimates"][0] == {"metric": "spend", "arm": case.assignment.design.arms[1], **direct.to_dict()}
+    named = {"metric": "spend", "arm": case.assignment.design.arms[1]}
+    one_look = {"single_level": 0.95, "unadjusted": {"low": direct.low, "high": direct.high}}
+    assert summary["estimates"][0] == named | direct.to_dict() | one_look
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
 
 
