@@ -14,6 +14,7 @@ from .reading.formats import open_table
 from .reading.labels import read_groups, read_ids, read_labels
 from .reading.numbers import read_numbers
 from .reading.table import BLANK, Request, Table, trimmed
+from .reading.times import holds_times, time_expression
 from .spec import NetworkSpec, Spec, UnitsSpec, column_key
 
 _USUAL_ENDS = (("source", "target"), ("src", "dst"), ("from", "to"))
@@ -52,7 +53,10 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
         labels, rows, blank = _unit_rows(table, at[section.id])
         undecided = {at[name] for name in section.covariates if name not in section.categorical}
         chances = {at[design["probability"]]} if "probability" in design else set()
-        numbers = read_numbers(table, sorted(undecided | chances), or_categories=undecided - chances)
+        dates = {column for column in undecided - chances if holds_times(table, column)}
+        numbers = read_numbers(table, sorted((undecided | chances) - dates), or_categories=undecided - chances)
+        for column in dates:  # as days since 1970
+            numbers[column] = np.ma.filled(table.fetch(f"epoch({time_expression(table, column)}) / 86400"), np.nan)
 
         covariates = {
             name: numbers[at[name]][rows]

@@ -68,6 +68,7 @@ class FileSection(Section):
     encoding: Text | None = None
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
 
     @field_validator("encoding")
     @classmethod

@@ -1,4 +1,5 @@
 """The one reader of users' files.
 
-`formats.open_table` turns a file of any format into a `table.Table`, whose columns `labels` and `numbers` then read.
+`formats.open_table` turns a file of any format into a `table.Table`, whose columns `labels`, `numbers` and `times`
+then read.
 """

@@ -1,8 +1,10 @@
 """CSV, TSV and whitespace-separated text, plain or gzipped.
 
 The text is tidied into a UTF-8 copy in which every row keeps its line, and DuckDB reads that strictly, as text.
+It passes through memory one block of lines at a time.
 """
 
+import codecs
 import csv
 import gzip
 import io
@@ -12,7 +14,9 @@ import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 import charset_normalizer
 import duckdb
@@ -23,9 +27,15 @@ from ..duck import Connection, file_literal, literal
 from .layout import SAMPLE_LINES, SPREADSHEET_ERROR, Layout, find_layout, is_comment
 from .table import BLANK, Request, Table
 
-MOST_BYTES = 2 * 1024**3
+MOST_BYTES = 8 * 1024**3
+BLOCK = 2**24
 LONGEST_LINE = 100_000
 _NOT_DATA = "title or comment"
+_NOT_TEXT = (
+    "this is not Parquet, and as text it has NUL bytes or is not in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or "
+    "give its `encoding` in the spec."
+)
+_LONG_LINE = f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line."
 _LINE = re.compile(r'((?:(?<![^\n\t,;|])"(?:[^"]|""){0,2000}+"|.)*+)\n')  # it runs on inside a quoted value
 
 
@@ -34,8 +44,8 @@ def open_delimited(connection: Connection, request: Request) -> Table:
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(layout.names)))
     with tempfile.TemporaryDirectory(prefix="netexp-") as scratch:
         copy = Path(scratch, "body.csv")
-        copy.write_text(body, encoding="utf-8", newline="")
-        del body
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(body)
         # With one column DuckDB takes an empty line for a row.
         keep = "c0 IS NOT NULL" if len(layout.names) == 1 else "true"
         try:
@@ -54,60 +64,84 @@ def open_delimited(connection: Connection, request: Request) -> Table:
         line, _ = next(itertools.islice(_records(request), row, None))
         return f"line {line:,}"
 
-    return Table(connection, request, layout.names, place, skipped, decimal_points=layout.separator != ";")
+    return Table(connection, request, layout.names, place, dict(+skipped), decimal_points=layout.separator != ";")
 
 
-def _text(request: Request) -> str:
-    too_long = request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
-    if request.path.stat().st_size > MOST_BYTES:
-        raise too_long
-    data = request.path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
+@contextmanager
+def _opened(request: Request) -> Iterator[IO[bytes]]:
+    with request.path.open("rb") as file:
         try:
-            with gzip.open(io.BytesIO(data)) as file:
-                data = file.read(MOST_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
+            yield cast(IO[bytes], gzip.open(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
-        if len(data) > MOST_BYTES:
-            raise too_long
-    if encoding := request.options.encoding:
+
+
+def _encoding(request: Request) -> str:
+    """The spec's, or else that of the first block which is not plain ASCII. A file past the limit is refused."""
+    sample, size = b"", request.path.stat().st_size
+    with _opened(request) as file:
+        while size <= MOST_BYTES and (block := file.read(BLOCK)):
+            if not sample and not block.isascii():
+                wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+                sample = block if wide else block + file.readline(BLOCK)  # so as not to end within a letter
+            size = max(size, file.tell())
+    if size > MOST_BYTES:
+        raise request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
+    if request.options.encoding or not sample:
+        return request.options.encoding or "utf_8"
+    readings = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), preemptive_behaviour=False
+    )
+    if not readings:
+        raise request.refusal(_NOT_TEXT)
+    # Its own ranking goes by how much the text reads like prose, and can turn a UTF-8 "£" into "Â£".
+    return min((reading.encoding for reading in readings), key=lambda encoding: encoding == "cp1252")
+
+
+def _blocks(request: Request) -> Iterator[str]:
+    """The text in runs of whole lines, each ending in a plain line break."""
+    encoding = _encoding(request)
+    with _opened(request) as file, io.TextIOWrapper(file, encoding, newline="") as reader:
         try:
-            text = data.decode(encoding)
+            while text := reader.read(BLOCK) + (rest := reader.readline(BLOCK + LONGEST_LINE)):
+                if "\0" in text:
+                    raise request.refusal(_NOT_TEXT)
+                if len(rest) == BLOCK + LONGEST_LINE:
+                    raise request.refusal(_LONG_LINE)
+                text = text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+                yield text if text.endswith("\n") else text + "\n"
         except UnicodeError as error:
             raise request.refusal(f"the file is not in {encoding} ({error}). Correct `encoding`.") from None
-    else:
-        readings = charset_normalizer.from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), preemptive_behaviour=False
-        )
-        # Its own ranking goes by how much the text reads like prose, and can turn a UTF-8 "£" into "Â£".
-        text = str(min(readings, key=lambda reading: reading.encoding == "cp1252", default="\0"))
-    if "\0" in text:
-        raise request.refusal(
-            "this is not Parquet, and as text it has NUL bytes or is not in UTF-8, UTF-16 or Windows-1252. Save it "
-            "as CSV, or give its `encoding` in the spec."
-        )
-    text = text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.endswith("\n") else text + "\n"
 
 
-def _tidied(request: Request) -> tuple[Layout, str, dict[str, int]]:
-    """The layout; the text with every line but the rows left empty; and how many such lines there are, by reason."""
-    text = _text(request)
-    head = list(itertools.islice(_lines(text, request), SAMPLE_LINES))
+def _tidied(request: Request) -> tuple[Layout, Iterator[str], Counter[str]]:
+    """The layout; the text with every line but the rows left empty; and how many such lines there are, by reason.
+
+    The counts are complete once the text has been read.
+    """
+    blocks = _blocks(request)
+    first = next(blocks, "\n")
+    head = list(itertools.islice(_lines(first, request), SAMPLE_LINES))
     layout = find_layout(head, request)
     separator, titles = layout.separator, head[: layout.body - layout.header]
     skipped = Counter(_NOT_DATA if line.strip(f" \t{separator}") else BLANK for line in titles)
     start = sum(len(line) + 1 for line in head[: layout.body])
-    above = text.count("\n", 0, start)
-    # Every line follows a line break, the first one too, so that patterns can look for that one character.
-    text = "\n" * (above + 1) + text[start:]
-    text = _without_other_lines(text, request, layout, head[layout.body - 1] if layout.header else None, skipped)
-    skipped[BLANK] -= above
-    if separator == " ":
-        text = _single_spaced(text)
-    elif '  "' in text:
-        text = re.sub(f'([\n{separator}]) +"', r'\1"', text)
-    return layout, text, dict(+skipped)
+    header = head[layout.body - 1] if layout.header else None
+
+    def body() -> Iterator[str]:
+        above, quoted = first.count("\n", 0, start), False
+        yield "\n" * (above + 1)
+        for block in itertools.chain([first[start:]], blocks):
+            # Every line follows a line break, the first one too, so that patterns can look for that one character.
+            text, quoted = _without_other_lines("\n" + block, request, layout, header, skipped, above, quoted)
+            if separator == " ":
+                text = _single_spaced(text)
+            elif '  "' in text:
+                text = re.sub(f'([\n{separator}]) +"', r'\1"', text)
+            yield text[1:]
+            above += block.count("\n")
+
+    return layout, body(), skipped
 
 
 def _lines(text: str, request: Request) -> Iterator[str]:
@@ -115,15 +149,20 @@ def _lines(text: str, request: Request) -> Iterator[str]:
     while start < len(text):
         line = _LINE.match(text, start, start + LONGEST_LINE + 1)
         if not line:
-            raise request.refusal(f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line.")
+            raise request.refusal(_LONG_LINE)
         yield line[1]
         start = line.end()
 
 
-def _without_other_lines(text: str, request: Request, layout: Layout, header: str | None, skipped: Counter[str]) -> str:
-    """Empty the blank lines, comments and repeated headers, and count them in `skipped`."""
+def _without_other_lines(
+    text: str, request: Request, layout: Layout, header: str | None, skipped: Counter[str], above: int, quoted: bool
+) -> tuple[str, bool]:
+    """Empty the blank lines, comments and repeated headers, and count them in `skipped`.
+
+    `above` lines come before the text. `quoted` says whether it starts within quotes, and the result if it ends so.
+    """
     repeat = f"|\ufeff?{re.escape(header)}" if header else ""
-    scanned, quoted = 0, False
+    scanned = 0
 
     def emptied(match: re.Match[str]) -> str:
         nonlocal scanned, quoted
@@ -136,7 +175,7 @@ def _without_other_lines(text: str, request: Request, layout: Layout, header: st
         elif not quoted and is_comment(line[:LONGEST_LINE], layout.separator, len(layout.names)):
             reason = _NOT_DATA
         elif not quoted and layout.numbered and not SPREADSHEET_ERROR.match(line):
-            number = text.count("\n", 0, match.end())
+            number = above + text.count("\n", 0, match.end())
             raise InputError(
                 f"{request.shown}, line {number:,}: {line[:80]!r} could be a row or a comment. Put its first value "
                 "in quotes if it is a row, or a space after the # if it is a comment."
@@ -148,7 +187,8 @@ def _without_other_lines(text: str, request: Request, layout: Layout, header: st
         return "\n"
 
     other = re.compile(f'\n(#.*|% .*|(?:[ \t\x1a\u00a0{layout.separator}]|"")*+{repeat})(?=\n)')
-    return other.sub(emptied, text)
+    tidied = other.sub(emptied, text)
+    return tidied, quoted ^ (text.count('"', scanned) % 2 == 1)
 
 
 def _single_spaced(text: str) -> str:
@@ -161,7 +201,9 @@ def _single_spaced(text: str) -> str:
 def _records(request: Request) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line number. The file is read again, slowly, so this serves only to word a refusal."""
     layout, body, _ = _tidied(request)
-    reader = csv.reader(io.StringIO(body), delimiter=layout.separator, skipinitialspace=True)
+    reader = csv.reader(
+        itertools.chain.from_iterable(map(io.StringIO, body)), delimiter=layout.separator, skipinitialspace=True
+    )
     line = 0
     try:
         for cells in reader:

@@ -1,18 +1,22 @@
 """Reading a column of ids or categories. `netexp_core.labels` says what counts as the same one."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
+from netexp_core.arrays import Array
 from netexp_core.errors import InputError
-from netexp_core.labels import MISSING, Encoded, encode
+from netexp_core.labels import MISSING, Encoded, as_text, encode
 
+from ..duck import literal
 from .layout import SPREADSHEET_ERROR
-from .table import Table
+from .table import Table, trimmed
 
 _INTEGERS = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger"}
 _ROUNDED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d+")
 _FORMATTED = re.compile(r"[1-9]\d{0,2}([.,' \u00a0\u202f]\d{3})+|\d+,0+")
+_AS_TEXT = "Export the file again with this column formatted as text."
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -35,12 +39,8 @@ def read_labels(table: Table, column: int) -> Encoded:
         codes[~np.ma.getmaskarray(numbers)] = present.codes
         return Encoded(codes, present.levels)
 
-    execute = table.connection.execute
-    execute(
-        f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT coalesce({text}, '') AS spelling FROM cells ORDER BY 1"
-    )
-    distinct = encode(execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"])
-    joined = execute(
+    distinct = encode(_spellings(table, column))
+    joined = table.connection.execute(
         f"SELECT row, spellings.rowid::INTEGER AS at FROM cells JOIN spellings ON coalesce({text}, '') = spelling"
     ).fetchnumpy()
     codes = np.empty(len(joined["row"]), dtype=np.int32)
@@ -53,24 +53,80 @@ def read_ids(table: Table, column: int) -> Encoded:
     ids = read_labels(table, column)
     if ids.levels.dtype != object:
         return ids
-    texts = {at: label for at, label in enumerate(ids.levels.tolist()) if isinstance(label, str)}
-    remedy = "Export the file again with this column formatted as text."
 
     def refusal(level: int, problem: str) -> InputError:
         return table.refusal(int(np.argmax(ids.codes == level)), column, problem)
 
+    _refuse_changed(ids.levels, refusal)
+    last = int(ids.codes[-1])
+    if last != MISSING and _TOTAL.fullmatch(str(ids.levels[last])) and (ids.codes == last).sum() == 1:
+        raise refusal(last, " in the last row, which looks like a summary. Remove the row, or move it if it is a unit.")
+    return ids
+
+
+def id_expression(table: Table, column: int) -> str:
+    """SQL over `cells` for the ids that `read_ids` would give, null where blank. No array as long as the file is made."""
+    if whole := _whole_numbers(table, column):
+        return whole
+    spellings = _spellings(table, column)
+    ids, text = encode(spellings), f"c{column}::VARCHAR"
+
+    def refusal(level: int, problem: str) -> InputError:
+        row = table.first_row(f"{text} = {literal(spellings[np.argmax(ids.codes == level)])}")
+        return table.refusal(row or 0, column, problem)
+
+    _refuse_changed(ids.levels, refusal)
+    labels = np.append(as_text(ids.levels), "")[ids.codes]
+    if not (respelled := labels != spellings).any():
+        return f"nullif({text}, '')"
+    table.connection.register("respelled", {"spelling": spellings[respelled], "label": labels[respelled]})
+    return f"nullif(coalesce((SELECT label::VARCHAR FROM respelled WHERE spelling::VARCHAR = {text}), {text}), '')"
+
+
+def key_expression(table: Table, column: int) -> str:
+    """SQL over `cells` for labels that are nearly all distinct, and so too many to pass through Python."""
+    if whole := _whole_numbers(table, column):
+        return whole
+    text = trimmed(column)
+    rounded = f"contains(c{column}::VARCHAR, '+') AND regexp_full_match({text}, {literal(_ROUNDED.pattern)})"
+    if (row := table.first_row(rounded)) is not None:
+        raise table.refusal(row, column, f", which may have lost its last digits. {_AS_TEXT}")
+    return rf"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(\d+)\.0$', '\1'), {text}), '')"
+
+
+def _whole_numbers(table: Table, column: int) -> str | None:
+    """SQL for the column as BIGINT, if that loses nothing."""
+    cell, kind = f"c{column}", table.type_of(column)
+    if kind in _INTEGERS:
+        return f"{cell}::BIGINT"
+    if kind in ("float", "double"):
+        cell = f"nullif({cell}, 'NaN')"
+        if (row := table.first_row(f"abs({cell}) >= {2 ** (24 if kind == 'float' else 53)}")) is not None:
+            raise table.refusal(row, column, f", a floating-point number too large to be exact. {_AS_TEXT}")
+        other = f"{cell} <> round({cell})"
+    else:
+        cell = f"{cell}::VARCHAR"
+        other = f"try_cast({cell} AS BIGINT)::VARCHAR IS DISTINCT FROM {cell}"
+    return f"{cell}::BIGINT" if table.first_row(other) is None else None
+
+
+def _spellings(table: Table, column: int) -> Array:
+    """The column's distinct texts, which also stay in the table `spellings`."""
+    distinct = f"SELECT DISTINCT coalesce(c{column}::VARCHAR, '') AS spelling FROM cells ORDER BY 1"
+    table.connection.execute(f"CREATE OR REPLACE TABLE spellings AS {distinct}")
+    return table.connection.execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"]
+
+
+def _refuse_changed(levels: Array, refusal: Callable[[int, str], InputError]) -> None:
+    texts = {at: label for at, label in enumerate(levels.tolist()) if isinstance(label, str)}
     for at, label in texts.items():
         if _ROUNDED.fullmatch(label):
-            raise refusal(at, f", an id in scientific notation, which may have lost its last digits. {remedy}")
+            raise refusal(at, f", an id in scientific notation, which may have lost its last digits. {_AS_TEXT}")
         if SPREADSHEET_ERROR.fullmatch(label):
             raise refusal(at, ", a spreadsheet's error. Correct the formula, or leave the cell blank.")
     # Among plain numbers only: ids that are all written so, as some national ones are, match each other.
-    if len(texts) < len(ids.levels) and all(map(_FORMATTED.fullmatch, texts.values())):
-        raise refusal(min(texts), f", an id formatted as a quantity, which would not match its plain form. {remedy}")
-    last = int(ids.codes[-1])
-    if _TOTAL.fullmatch(texts.get(last, "")) and (ids.codes == last).sum() == 1:
-        raise refusal(last, " in the last row, which looks like a summary. Remove the row, or move it if it is a unit.")
-    return ids
+    if 0 < len(texts) < len(levels) and all(map(_FORMATTED.fullmatch, texts.values())):
+        raise refusal(min(texts), f", an id formatted as a quantity, which would not match its plain form. {_AS_TEXT}")
 
 
 def read_groups(table: Table, column: int) -> Encoded:

@@ -10,9 +10,9 @@ from netexp_core.arrays import Floats
 from ..duck import literal
 from .table import Table, trimmed
 
-_NUMERIC = {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "decimal"}
-_ABSENT = "'', 'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'null', '\\n', '.'"
-_YES, _NO = "'true', 'yes', 'y', 't'", "'false', 'no', 'n', 'f'"
+NUMERIC = {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "decimal"}
+ABSENT = "'', 'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'null', '\\n', '.'"
+YES, NO = "'true', 'yes', 'y', 't'", "'false', 'no', 'n', 'f'"
 _SPACERS = "' \u00a0\u202f\u2019"
 _OTHER_MARK = {".": ",", ",": "."}
 _DECORATED = r"[-+(<>~]*\p{Sc}? ?[-+]?\d[\d., ]* ?[\p{Sc}%)]?"
@@ -41,11 +41,17 @@ class Survey(NamedTuple):
 
 
 def read_numbers(table: Table, columns: Sequence[int], *, or_categories: Collection[int] = ()) -> dict[int, Floats]:
-    """The columns as floats. Those of `or_categories` that turn out to hold words are left out of the result.
+    """The columns as floats. Those of `or_categories` that turn out to hold words are left out of the result."""
+    expressions = number_expressions(table, columns, or_categories)
+    return {column: np.ma.filled(table.fetch(expression), np.nan) for column, expression in expressions.items()}
+
+
+def number_expressions(table: Table, columns: Sequence[int], or_categories: Collection[int] = ()) -> dict[int, str]:
+    """SQL over `cells` for each column as a DOUBLE, which is null or NaN where the number is missing.
 
     The columns are read together because one of them may show which decimal mark the others use.
     """
-    surveys = {column: _survey(table, column) for column in columns if table.type_of(column) not in _NUMERIC}
+    surveys = {column: _survey(table, column) for column in columns if table.type_of(column) not in NUMERIC}
     categories = {c for c, survey in surveys.items() if c in or_categories and survey.categorical}
     marks = {mark for column, survey in surveys.items() if column not in categories for mark in survey.marks}
     numbers = {}
@@ -59,9 +65,9 @@ def read_numbers(table: Table, columns: Sequence[int], *, or_categories: Collect
                 remedy = f"Write a plain number, or leave the cell blank if it is missing{other}."
                 raise table.refusal(survey.text, column, f", which is not a number. {remedy}")
             expression = _parsed(column, _decimal_mark(table, column, survey, marks))
-        numbers[column] = np.ma.filled(table.fetch(expression), np.nan)
-        if (infinite := np.isinf(numbers[column])).any():
-            raise table.refusal(int(infinite.argmax()), column, ", which is infinite. Correct it or leave it blank.")
+        numbers[column] = expression
+        if (row := table.first_row(f"isinf({expression})")) is not None:
+            raise table.refusal(row, column, ", which is infinite. Correct it or leave it blank.")
     return numbers
 
 
@@ -79,14 +85,14 @@ def _pattern(mark: str) -> str:
 
 def _survey(table: Table, column: int) -> Survey:
     kinds = f"""(
-        SELECT row, {_text(column)} AS value, value IN ({_ABSENT}) AS absent,
+        SELECT row, {_text(column)} AS value, value IN ({ABSENT}) AS absent,
             regexp_full_match(value, {_pattern(".")}) AS point, regexp_full_match(value, {_pattern(",")}) AS comma,
             CASE WHEN point OR comma THEN true ELSE regexp_full_match(value, {literal(_DECORATED)}) END AS number
         FROM cells
     )"""
     aggregates = f"""
         count(*) FILTER (number), count(*) FILTER (NOT (number OR absent)),
-        min(row) FILTER (NOT (point OR comma OR absent OR value IN ('none', {_YES}, {_NO}))),
+        min(row) FILTER (NOT (point OR comma OR absent OR value IN ('none', {YES}, {NO}))),
         min(row) FILTER (value IN ('none', 'y', 'n', 't', 'f')),
         min(row) FILTER (point AND NOT comma), min(row) FILTER (comma AND NOT point),
         min(row) FILTER (point AND comma AND contains(value, '.')),
@@ -117,4 +123,4 @@ def _decimal_mark(table: Table, column: int, survey: Survey, marks_in_file: set[
 def _parsed(column: int, mark: str) -> str:
     text = _text(column)
     plain = f"translate({text}, {literal(mark + _OTHER_MARK[mark] + _SPACERS)}, '.')"
-    return f"CASE WHEN {text} IN ({_YES}) THEN 1 WHEN {text} IN ({_NO}) THEN 0 ELSE try_cast({plain} AS DOUBLE) END"
+    return f"CASE WHEN {text} IN ({YES}) THEN 1 WHEN {text} IN ({NO}) THEN 0 ELSE try_cast({plain} AS DOUBLE) END"

@@ -75,6 +75,13 @@ class Table:
     def summarise(self, aggregates: str, source: str = "cells") -> tuple[Any, ...]:
         return self.connection.execute(f"SELECT {aggregates} FROM {source}").fetchall()[0]
 
+    def first_row(self, condition: str) -> int | None:
+        """The first row that meets the condition, if any does."""
+        # Numbering the rows of a Parquet file is slow, so that waits until there is one to find.
+        if not self.connection.execute(f"SELECT 1 FROM cells WHERE {condition} LIMIT 1").fetchall():
+            return None
+        return int(self.connection.execute(f"SELECT row FROM cells WHERE {condition} LIMIT 1").fetchall()[0][0])
+
     def refusal(self, row: int, column: int, problem: str) -> InputError:
         """An error that points at one cell. `problem` continues the sentence "column 'age' has '12 years'"."""
         (value,) = self.summarise(f"c{column}::VARCHAR", f"cells WHERE row = {int(row)}")
