@@ -60,7 +60,7 @@ class Estimate:
         value, se, df, bias, lean, model_se = map(float, (value, se, df, bias, lean, model_se))
         centre, spread = value + lean, math.hypot(se, model_se)
         if spread > 0:
-            half = spread * _critical_value(df, level, bias / spread)
+            half = spread * critical_value(df, level, bias / spread)
             p_value = _tails(abs(centre) / spread, df, bias / spread)
         else:
             half, p_value = bias, float(abs(centre) <= bias)
@@ -119,7 +119,8 @@ def _tails(t: float, df: float, shift: float) -> float:
     return float(special.stdtr(df, shift - t) + special.stdtr(df, -shift - t))
 
 
-def _critical_value(df: float, level: float, shift: float) -> float:
+def critical_value(df: float, level: float, shift: float) -> float:
+    """The half-width, in standard errors, of an interval that allows for a bias of `shift` of them."""
     unbiased = float(special.stdtrit(df, (1 + level) / 2))
     if not shift:
         return unbiased

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..design.coins import Coins
 from ..design.plan import Plan
 from ..errors import EstimationError
-from ..estimates import Estimate
+from ..estimates import Estimate, critical_value
 from .difference import FEWEST_TREES
 from .exposures import ExposureModel
 from .regressors import Regressors
@@ -18,6 +18,7 @@ from .system import MOST_TIES_WEIGHTED, System, build_system, free_fit, penaltie
 
 # With this many degrees of freedom for each column, leverage is too small to be worth a pass over the ties.
 AMPLE_DF = 30
+SURE_ERRORS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +66,19 @@ class ResponseFit:
         counted = max(expected.sum() / (weights @ self.gram @ weights), 1.0)
         influence = influence * self.unit / np.sqrt(kept * counted)
         se = float(np.linalg.norm(influence))
-        lean, unsure = self._allowance(missed)
+        df = max(df * kept, 1.0)
+        lean, sure, unsure = self._allowance(missed, se / np.sqrt(weights @ self.gram @ weights))
+        # A one-sided allowance lets the other end come in, but only as far as the allowance is sure.
+        spread = np.hypot(se, unsure) + 1e-300
+        ends = [critical_value(df, level, size / spread) * spread - size for size in (abs(sure), abs(lean))]
         return Estimate.from_se(
             float(contrast @ self.slopes),
             se,
-            max(df * kept, 1.0),
+            df,
             estimand=estimand,
             method=f"exposure regression on the {self.regressors.model.description}",
             level=level,
-            bias=abs(lean),
+            bias=abs(lean) + max(ends[0] - ends[1], 0),
             lean=lean,
             model_se=unsure,
             influence=influence,
@@ -101,20 +106,26 @@ class ResponseFit:
         absorbed = (solved * (2 * loadings.T - self.gram @ solved)).sum()
         return float(np.clip(1 - absorbed / expected, 0.1, 1))
 
-    def _allowance(self, missed: Floats) -> tuple[float, float]:
-        """What shrinking the departures may cost: half the range of those with a known sign, and the others' SD."""
+    def _allowance(self, missed: Floats, noise: float) -> tuple[float, float, float]:
+        """What shrinking the departures may cost, given the residuals' scale under the working model.
+
+        That is half the range of those with a known sign, the part of it that is beyond doubt, and the others' SD.
+        """
         regressors = self.regressors
-        lean, variance = 0.0, 0.0
+        lean, sure, variance = 0.0, 0.0, 0.0
         for arm, rows in zip(regressors.arms, np.arange(len(missed)).reshape(len(regressors.arms), -1), strict=True):
             spillover = regressors.contrast(arm, 0.5, 1) - regressors.contrast(arm, 0.5, 0)
             for part, row in zip(regressors.model.parts, rows, strict=True):
                 if part.at_most is not None:
                     # The spillover is itself underestimated where the departure is as large as it may be.
-                    understated = np.clip(self._weigh(spillover)[1][row] * part.at_most, 0, 0.5)
-                    lean += missed[row] * part.at_most * (spillover @ self.slopes) / (1 - understated) / 2
+                    weights, unseen = self._weigh(spillover)
+                    share = missed[row] * part.at_most / (1 - np.clip(unseen[row] * part.at_most, 0, 0.5)) / 2
+                    size, error = spillover @ self.slopes, noise * np.sqrt(abs(weights @ self.gram @ weights))
+                    lean += share * size
+                    sure += share * np.sign(size) * max(abs(size) - SURE_ERRORS * error, 0)
                 elif part.doubt is not None:
                     variance += (missed[row] * self.spreads[row] * self.unit) ** 2
-        return lean, float(np.sqrt(variance))
+        return lean, sure, float(np.sqrt(variance))
 
 
 def fit_response(sample: Sample, model: ExposureModel, plan: Plan) -> ResponseFit:

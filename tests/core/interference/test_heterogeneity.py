@@ -104,8 +104,8 @@ def test_a_single_tree_takes_its_errors_from_the_units():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SETTINGS)
 def test_segments_are_covered_under_every_design(name, request):
-    if name.startswith("softblock"):
+    if name == "softblock tree":
         request.applymarker(
-            pytest.mark.xfail(reason="The exposure regression covers about 91% of these small segments.")
+            pytest.mark.xfail(reason="With one coin, these small segments are covered 92% of the time.")
         )
     assert coverage(*segment_trials(name, 1000)) >= 0.93
