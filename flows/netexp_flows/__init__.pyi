@@ -5,3 +5,4 @@ from .orchestration.flows import enrol_flow as enrol_flow
 from .orchestration.flows import ingest_flow as ingest_flow
 from .orchestration.flows import power_flow as power_flow
 from .orchestration.flows import run_flow as run_flow
+from .reproduction import reproduce as reproduce

@@ -1,6 +1,7 @@
 """One command on one experiment: what a step is given, and how it reports."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,7 @@ Command = Literal["design", "power", "assign", "enrol", "ingest", "analyze", "ru
 class Options:
     out: Path | None = None  # where to export the assignment
     drop_missing: bool = False  # retire outcome files that have left the user's folder
+    as_of: datetime | None = None  # the moment of the analysis, if it is not now
     record_look: bool = True  # off for a run that only repeats an earlier one
     effect: float | None = None  # the launch effect to simulate
     draws: int | None = None  # simulations for each design and spillover

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from netexp_core.errors import NetexpError
+from netexp_core.errors import InputError, NetexpError
 from netexp_registry.home import find_home
-from netexp_registry.ledger.experiments import undo_batches
-from netexp_registry.ledger.runs import Trigger, recording, update_run
+from netexp_registry.ledger.experiments import concluded_at, undo_batches
+from netexp_registry.ledger.runs import Trigger, record_turn, recording, update_run
 from netexp_registry.spec import load_spec
 from netexp_registry.store.lock import undo_declaration
 from netexp_registry.warehouse import publish
@@ -45,11 +45,15 @@ def perform(job: Job, steps: dict[str, Step] = STEPS, flow_run_id: str | None = 
     job.record(notes=[], steps=[])
     waiting = f"Waiting for another command on {job.spec.name!r} to finish."
     with job.experiment.turn(on_wait=lambda: print(waiting, file=sys.stderr)):
+        record_turn(job.home, job.run_id)
+        if ended := concluded_at(job.experiment):
+            job.note(f"The experiment was concluded at {ended}.")
         try:
             for name in _due(job):
                 job.append("steps", name)
                 steps[name](job)
         except NetexpError:
+            job.record(refused=True)
             _withdraw(job)
             _publish(job)
             raise
@@ -61,6 +65,8 @@ def execute(
 ) -> dict[str, Any]:
     """Run a command, as a Prefect flow unless `direct`, and give its record."""
     with new_job(command, spec, home, options or Options()) as job:
+        if direct and job.options.dask:
+            raise InputError("--dask works through Prefect, which --direct leaves out. Give only one of them.")
         if direct:
             perform(job)
         else:

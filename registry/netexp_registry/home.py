@@ -1,5 +1,6 @@
 """Where state lives, and how a file gets there whole or not at all."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -14,6 +15,33 @@ from filelock import FileLock, Timeout
 from netexp_core.errors import InputError
 
 DEFAULT_NAME = "netexp-data"
+
+# Python and DuckDB quote the operating system. SQLite has two phrases of its own, the second for its log's index.
+_NO_ROOM = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)),
+    "database or disk is full",
+    "disk I/O error",
+)
+
+
+class StorageError(OSError):
+    """A disk has no room for what must be written."""
+
+
+@contextmanager
+def plain_storage_errors(home: Path) -> Iterator[None]:
+    """Give a full disk one message, whichever library meets it."""
+    try:
+        yield
+    except StorageError:
+        raise
+    except Exception as error:
+        if cause := next((phrase for phrase in _NO_ROOM if phrase in str(error)), None):
+            raise StorageError(
+                f"Writing failed ({cause}): the disk of {home}, or of the file being written, seems to be full. "
+                "What was stored before is whole. Free some space, and give the command again."
+            ) from error
+        raise
 
 
 def find_home(given: str | Path | None = None, spec: Path | None = None) -> Path:
@@ -79,8 +107,9 @@ class Experiment:
             guard.acquire()
         try:
             shutil.rmtree(self.scratch, ignore_errors=True)  # left by a command that was killed
-            self.scratch.mkdir()
-            yield
+            with plain_storage_errors(self.home):
+                self.scratch.mkdir()
+                yield
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
             guard.release()

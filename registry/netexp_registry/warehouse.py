@@ -6,11 +6,11 @@ from typing import Any
 
 import duckdb
 
-from netexp_core.errors import InputError, suggestion
+from netexp_core.errors import InputError
 
 from .duck import Connection, connect, identifier
 from .home import Experiment, commit
-from .ledger.experiments import Batch, all_batches, current, experiment_names, experiment_row, update_experiment
+from .ledger.experiments import Batch, all_batches, current, experiment_row, require_known, update_experiment
 from .observed import current_values, define_ids, value_columns
 from .store.designs import UNITS, read_manifest
 from .store.roster import read_roster
@@ -39,10 +39,7 @@ def query(experiment: Experiment, sql: str) -> tuple[list[str], list[tuple[Any, 
 
     It runs on a private copy of the tables, because a client with the published file open would lock it out.
     """
-    names = experiment_names(experiment.home)
-    if experiment.name not in names:
-        remedy = suggestion(experiment.name, names) if names else "Say where it is with --home."
-        raise InputError(f"There is no experiment {experiment.name!r} in {experiment.home}. {remedy}")
+    require_known(experiment)
     if not experiment.lock.exists():
         raise InputError(f"{experiment.name!r} has no tables until it is randomised. Run `netexp assign` first.")
     with connect() as duck:

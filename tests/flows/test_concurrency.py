@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 
+import duckdb
 import pytest
 
 from netexp_registry.home import Experiment
-from netexp_registry.ledger.runs import list_runs
+from netexp_registry.ledger.runs import list_runs, read_run
 from trials import Trial, finish, read_csv, start, wait_until
 
 # Runs a command that dies without warning at its nth rename, just before or just after it.
@@ -97,3 +99,81 @@ def test_random_kills_among_racing_commands_lose_and_double_nothing(trial):
     assert trial.outcomes() == spend
     assert len(trial.sql("SELECT * FROM outcome_files")) == 12
     assert "running" not in {run["status"] for run in trial.do("runs")}
+
+
+NOTEBOOK = """
+import sys, duckdb
+notebook = duckdb.connect(sys.argv[1], read_only=True)
+print("open", flush=True)
+sys.stdin.read()
+print(notebook.execute("SELECT count(*) FROM assignment").fetchone()[0])
+"""
+
+# Forks each command from a process that has done its imports, so that kills land in the work and not in the start-up.
+FORKING = """
+import json, os, random, signal, sys, time
+from pathlib import Path
+import netexp_flows.lifecycle
+from netexp_flows.cli import main
+
+folder, commands, rng = Path(sys.argv[1]), json.loads(sys.argv[2]), random.Random(0)
+alive, kills, codes, started = set(), 0, [], 0
+while alive or kills < 100:
+    while len(alive) < 8 and kills < 100:
+        started += 1
+        command = rng.choice(commands) if started > 8 else commands[0]
+        if not (child := os.fork()):
+            sys.stdout = (folder / f"said{started}.json").open("w")
+            main([part.replace("NUMBER", str(started)) for part in command])
+        alive.add(child)
+    time.sleep(rng.random() * 0.5)
+    if kills < 100:
+        os.kill(rng.choice(sorted(alive)), signal.SIGKILL)
+    for child in list(alive):
+        ended, status = os.waitpid(child, os.WNOHANG)
+        if ended:
+            alive.remove(child)
+            codes.append(os.waitstatus_to_exitcode(status))
+            kills += codes[-1] == -signal.SIGKILL
+print(json.dumps(codes))
+"""
+
+
+@pytest.mark.slow
+def test_eight_commands_with_a_hundred_kills_and_an_open_notebook_lose_and_double_nothing(trial, tmp_path):
+    trial.edit("seed = 3", "")
+    rng, spend, database = random.Random(0), {}, trial.home / "trial.duckdb"
+    commands = [
+        trial.arguments("assign", "--out", tmp_path / "outNUMBER.csv"),
+        *map(trial.arguments, ["run", "ingest"]),
+    ]
+    with (tmp_path / "errors").open("w") as errors:
+        arguments = [sys.executable, "-c", FORKING, tmp_path, json.dumps(commands, default=str)]
+        storm = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors, text=True)
+    wait_until(database.exists)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", NOTEBOOK, database], **pipes) as notebook:
+        assert notebook.stdout.readline() == "open\n"
+        for day in range(12):
+            rows = {f"h{i}": rng.random() for i in range(day, 144, 12)}
+            trial.write_outcomes(rows, "arriving.tmp")
+            (trial.folder / "outcomes" / "arriving.tmp").rename(trial.folder / "outcomes" / f"day{day}.csv")
+            spend |= rows
+            time.sleep(1.5)
+        codes = json.loads(finish(storm).out)
+        assert trial.do("run")["estimates"]
+        assert notebook.communicate(timeout=60)[0] == "144\n"
+    assert codes.count(-signal.SIGKILL) >= 100
+    assert set(codes) <= {0, 2, -signal.SIGKILL}, (tmp_path / "errors").read_text()  # 2 is for too few outcomes yet
+    arms, exports = [row["arm"] for row in trial.assignment()], list(tmp_path.glob("out*.csv"))
+    assert exports
+    assert all([row["arm"] for row in read_csv(export)] == arms for export in exports)
+    runs = [read_run(trial.home, run["run_id"]) for run in list_runs(trial.home)]
+    assert sum(run.get("assignment", {}).get("new", False) for run in runs) <= 1
+    assert {run["status"] for run in runs} - {"failed"} == {"completed", "crashed"}
+    assert sum(run["status"] == "completed" for run in runs) > codes.count(0)
+    assert trial.outcomes() == spend
+    assert len(trial.sql("SELECT * FROM outcome_files")) == 12
+    with duckdb.connect(database, read_only=True) as published:
+        assert dict(published.execute("SELECT unit_id, spend FROM outcomes").fetchall()) == spend
+    print(Counter(codes), Counter((run["status"], tuple(run.get("steps", ()))[-1:]) for run in runs))

@@ -4,8 +4,12 @@ import sys
 
 from netexp_core.errors import NetexpError
 
+from . import audit, serving
 from .commands import app
 from .output import printable
+
+app.add_typer(serving.app)
+app.add_typer(audit.app)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="The experiment's TOML file.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The experiment.")]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of one.")]
 Home = Annotated[
     Path | None,
     typer.Option(
@@ -27,6 +29,7 @@ Home = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Export to this .csv, .tsv or .parquet.")]
 Direct = Annotated[bool, typer.Option("--direct", help="Take the same steps without starting Prefect.")]
+Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work out through this Dask scheduler.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
@@ -54,12 +57,13 @@ def power(
     spec: Spec,
     effect: Annotated[float | None, typer.Option(metavar="SIZE", help="The launch effect; 0 is an A/A test.")] = None,
     draws: Annotated[int | None, typer.Option(metavar="N", help="Simulations for each row. Default: 500.")] = None,
+    dask: Dask = None,
     home: Home = None,
     direct: Direct = False,
     json: Json = False,
 ) -> None:
     """Simulate power, bias and coverage. Locks nothing."""
-    _lifecycle("power", spec, home, direct, json, effect=effect, draws=draws)
+    _lifecycle("power", spec, home, direct, json, effect=effect, draws=draws, dask=dask)
 
 
 @app.command()
@@ -87,15 +91,15 @@ def ingest(
 
 
 @app.command()
-def analyze(spec: Spec, home: Home = None, direct: Direct = False, json: Json = False) -> None:
+def analyze(spec: Spec, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
     """Estimate the effects and write the report."""
-    _lifecycle("analyze", spec, home, direct, json)
+    _lifecycle("analyze", spec, home, direct, json, dask=dask)
 
 
 @app.command()
-def run(spec: Spec, home: Home = None, direct: Direct = False, json: Json = False) -> None:
+def run(spec: Spec, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
     """Design, assign, ingest and analyze, as far as is due."""
-    _lifecycle("run", spec, home, direct, json)
+    _lifecycle("run", spec, home, direct, json, dask=dask)
 
 
 @app.command()
@@ -114,7 +118,7 @@ def runs(
 
 @app.command()
 def show(
-    run_id: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of one.")],
+    run_id: Run,
     home: Home = None,
     json: Json = False,
 ) -> None:
@@ -127,7 +131,7 @@ def show(
 
 @app.command()
 def sql(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The experiment.")],
+    name: Name,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="Over assignment, outcomes, units, outcome_files.")],
     home: Home = None,
     json: Json = False,

@@ -3,18 +3,30 @@
 from contextlib import nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import duckdb
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
+from prefect.states import Completed, State
 from prefect.utilities.annotations import quote
+from sqlalchemy.exc import OperationalError
 
-from netexp_registry.ledger.runs import Trigger
+from netexp_registry.home import Experiment, find_home
+from netexp_registry.ledger.experiments import concluded_at
+from netexp_registry.ledger.runs import Trigger, list_runs
+from netexp_registry.spec import load_spec
 
 from ..job import Command, Job, Options
 from ..lifecycle import STEPS, Step, new_job, perform
+from .artifacts import publish_summary
+from .cluster import on_cluster
+
+# A disk, a connection or memory may be back in a moment. A refusal or a bug would only happen again.
+PASSING_FAULTS = (OSError, MemoryError, OperationalError, duckdb.IOException, duckdb.OutOfMemoryException)
+RETRY_SECONDS = [2, 10, 30]
 
 # A command puts its run on record before Prefect starts, so that a failed or killed start is on record too.
 opened_job: ContextVar[Job | None] = ContextVar("opened_job", default=None)
@@ -28,10 +40,10 @@ def design_flow(spec: str, home: str | None = None) -> dict[str, Any]:
 
 @flow(name="netexp-power", persist_result=False)
 def power_flow(
-    spec: str, home: str | None = None, effect: float | None = None, draws: int | None = None
+    spec: str, home: str | None = None, effect: float | None = None, draws: int | None = None, dask: str | None = None
 ) -> dict[str, Any]:
     """Simulate the design's power, and write its report."""
-    return _run("power", spec, home, Options(effect=effect, draws=draws))
+    return _run("power", spec, home, Options(effect=effect, draws=draws, dask=dask))
 
 
 @flow(name="netexp-assign", persist_result=False)
@@ -53,15 +65,15 @@ def ingest_flow(spec: str, home: str | None = None, drop_missing: bool = False) 
 
 
 @flow(name="netexp-analyze", persist_result=False)
-def analyze_flow(spec: str, home: str | None = None) -> dict[str, Any]:
+def analyze_flow(spec: str, home: str | None = None, dask: str | None = None) -> dict[str, Any]:
     """Estimate the effects and write the report."""
-    return _run("analyze", spec, home, Options())
+    return _run("analyze", spec, home, Options(dask=dask))
 
 
 @flow(name="netexp-run", persist_result=False)
-def run_flow(spec: str, home: str | None = None) -> dict[str, Any]:
+def run_flow(spec: str, home: str | None = None, dask: str | None = None) -> dict[str, Any]:
     """Take every step that is due."""
-    return _run("run", spec, home, Options())
+    return _run("run", spec, home, Options(dask=dask))
 
 
 def _run(command: Command, spec: str, home: str | None, options: Options) -> dict[str, Any]:
@@ -69,9 +81,24 @@ def _run(command: Command, spec: str, home: str | None, options: Options) -> dic
     assert context
     assert context.flow_run
     opened = opened_job.get()
+    if context.flow_run.auto_scheduled and (reason := _reason_to_skip(Path(spec), home)):
+        return cast(dict[str, Any], Completed(name="Skipped", message=reason))  # Prefect takes it as the run's state
     with nullcontext(opened) if opened else new_job(command, spec, home, options, _trigger(context.flow_run)) as job:
-        perform(job, {name: _as_task(step) for name, step in STEPS.items()}, str(context.flow_run.id))
+        with on_cluster(job.options.dask):
+            perform(job, {name: _as_task(step) for name, step in STEPS.items()}, str(context.flow_run.id))
+        publish_summary(job)
     return job.read()
+
+
+def _reason_to_skip(spec: Path, home: str | None) -> str | None:
+    """Why a scheduled run should not happen. This holds for a deployment that `netexp serve` did not make, too."""
+    experiment = Experiment(find_home(home, spec), load_spec(spec).name)
+    if concluded_at(experiment):
+        return "The experiment has been concluded."
+    runs = list_runs(experiment.home, experiment.name)
+    if any((run["status"], run["trigger"]) == ("running", "schedule") for run in runs):
+        return "An earlier scheduled run has not finished."
+    return None
 
 
 def _trigger(flow_run: FlowRun) -> Trigger:
@@ -81,9 +108,15 @@ def _trigger(flow_run: FlowRun) -> Trigger:
 
 
 def _as_task(step: Step) -> Step:
-    wrapped = task(cache_policy=NO_CACHE, persist_result=False)(step)
-
     def call(job: Job) -> None:
+        def should_retry(_task: Any, _run: Any, state: State) -> bool:
+            error = state.data
+            if passing := isinstance(error, PASSING_FAULTS):
+                job.append("faults", f"{step.__name__}: {error}")
+            return passing
+
+        retries: dict[str, Any] = {"retries": len(RETRY_SECONDS), "retry_delay_seconds": RETRY_SECONDS}
+        wrapped = task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=should_retry, **retries)(step)
         wrapped(quote(job))  # type: ignore[call-overload]  # unquoted, Prefect would search it for futures
 
     return call

@@ -1,4 +1,4 @@
-"""Running a command's flow: on the user's Prefect server if there is one, and otherwise on a temporary one."""
+"""Running a command's flow: on the user's Prefect server, or else the home's served one, or else a temporary one."""
 
 import logging
 import time
@@ -14,18 +14,19 @@ from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import get_current_settings, temporary_settings
 
 from netexp_core.errors import InputError
+from netexp_registry.served import find_served
 
-from ..job import Job
+from ..job import Job, Options
 from ..progress import progress_bar
 from . import flows
-from .server import DEFAULTS, temporary_server
+from .server import DEFAULTS, temporary_server, using
 
 SETTLE_SECONDS = 15
 
 
 def run_as_flow(job: Job) -> None:
     """Run the flow of a job that is already on record."""
-    given = {key: value for key, value in asdict(job.options).items() if value is not None and value is not False}
+    given = {key: value for key, value in asdict(job.options).items() if value is not getattr(Options, key)}
     options = {key: value if isinstance(value, (int, float)) else str(value) for key, value in given.items()}
     flow = getattr(flows, f"{job.command}_flow")
     _quieten()
@@ -49,8 +50,13 @@ def _quieten() -> None:
 def _server(job: Job) -> Iterator[None]:
     settings = get_current_settings()
     if settings.api.url:
-        _check_health()
+        check_health("Start it, correct PREFECT_API_URL and its credentials, or use --direct.")
         yield
+        return
+    if (served := find_served(job.home)) and served.secret:
+        with using(served):
+            check_health("Check on `netexp serve`, or use --direct.")
+            yield
         return
     if not settings.server.ephemeral.enabled:
         raise InputError("Prefect has no server, and its profile forbids a temporary one. Set one, or use --direct.")
@@ -61,16 +67,19 @@ def _server(job: Job) -> Iterator[None]:
         yield
 
 
-def _check_health() -> None:
+def public_address() -> str:
+    """The server's address, without any password in it."""
+    return str(httpx.URL(get_current_settings().api.url or "").copy_with(userinfo=b"")).rstrip("/")
+
+
+def check_health(remedy: str) -> None:
     with temporary_settings(updates={"client.max_retries": 0}), get_client(sync_client=True) as client:
         try:
             client.hello().raise_for_status()
         except httpx.HTTPError as error:
-            address = client.api_url.copy_with(userinfo=b"")
             cause = error.response.reason_phrase if isinstance(error, httpx.HTTPStatusError) else error
             raise ConnectionError(
-                f"The Prefect server at {address} cannot be used ({cause}). "
-                "Start it, correct PREFECT_API_URL and its credentials, or use --direct."
+                f"The Prefect server at {public_address()} cannot be used ({cause}). {remedy}"
             ) from None
 
 

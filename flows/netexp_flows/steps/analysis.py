@@ -58,7 +58,8 @@ def analyze(job: Job) -> None:
 
 
 def _circumstances(job: Job) -> Circumstances:
-    spec, run, as_of = job.spec, job.read(), datetime.now(UTC)
+    spec, run, as_of = job.spec, job.read(), job.options.as_of or datetime.now(UTC)
+    job.record(as_of=as_of.isoformat())
     timezone = spec.schedule.timezone if spec.schedule else "UTC"
     start, end = spec.decision.period(datetime.fromisoformat(run["locked_at"]), timezone)
     accounts = [account for account in run["accounts"] if account["role"] == "outcomes"]

@@ -6,12 +6,13 @@ from typing import Any
 
 import netexp_core as ne
 from netexp_core.clustering.search import part
-from netexp_core.simulation.power import batches
+from netexp_core.simulation.power import batches, combine, simulate
 from netexp_core.simulation.scenario import scenario
 from netexp_templates.pages import render_design
 
 from ..job import Job
 from ..progress import progress_bar
+from ..spreading import cluster, spread
 from ..summaries.sections import Summary, plain
 from .design import make_design, update_draft
 from .locked import check_lock
@@ -42,7 +43,12 @@ def power(job: Job) -> None:
         with progress_bar("Simulating") as bar:
             for done, (one, spillover) in enumerate(cases):
                 report = part(bar, done / len(cases), (done + 1) / len(cases))
-                found = ne.power(one, effect, draws, spillover=spillover, progress=report, **given)
+                if cluster.get():
+                    world = scenario(one, effect, spillover=spillover, **given)
+                    found = combine(world, spread(simulate, world, batches(draws)))
+                    report(1)
+                else:
+                    found = ne.power(one, effect, draws, spillover=spillover, progress=report, **given)
                 rows.append(_described(one) | {"in_use": one is design} | asdict(found))
     except ne.NetexpError as error:
         raise type(error)(f"{job.spec_path}: {error}") from error

@@ -100,19 +100,7 @@ class Readout:
     @cached_property
     def comparisons(self) -> dict[str, list[Summary]]:
         """For each metric, each treatment arm against the control."""
-        primary, *others = self.outcomes
-        found = {primary: [self._compare(primary, arm) for arm in self.treatments]}
-        for metric, (items, analyses, fits) in zip(others, spread(Readout._compare_all, self, others), strict=True):
-            found[metric] = items
-            self._analyses.update(analyses)
-            self._policy_fits.update(fits)
-        return found
-
-    def _compare_all(self, metric: str) -> tuple[list[Summary], dict[str, ne.Analysis], dict[str, ne.PolicyFit]]:
-        """A metric's comparisons, with the models behind them, since this may run on another machine."""
-        items = [self._compare(metric, arm) for arm in self.treatments]
-        analyses = {name: fit for name, fit in self._analyses.items() if name == metric}
-        return items, analyses, {name: fit for name, fit in self._policy_fits.items() if name == metric}
+        return {metric: [self._compare(metric, arm) for arm in self.treatments] for metric in self.outcomes}
 
     @cached_property
     def clustering(self) -> Summary:
@@ -124,7 +112,12 @@ class Readout:
     @cached_property
     def launches(self) -> dict[tuple[str, str], ne.Estimate | ne.NetexpError]:
         """The launch effect by metric and arm, before any adjustment, or why there is none."""
-        found = {key: _caught(partial(self._launch, *key)) for key in product(self.outcomes, self.treatments)}
+        primary, *others = self.outcomes
+        found = {}
+        for effects, analyses, fits in [self._fit(primary), *spread(Readout._fit, self, others)]:
+            found.update(effects)
+            self._analyses.update(analyses)
+            self._policy_fits.update(fits)
         for arm in self.treatments:
             if isinstance(error := found[self.primary, arm], ne.NetexpError):
                 raise ne.EstimationError(f"The primary metric {self.primary!r} cannot be analysed. {error}")
@@ -180,6 +173,12 @@ class Readout:
         unadjusted = {"low": effect.low, "high": effect.high}
         joint = {"level": 1 - self.spec.decision.alpha, "single_level": self.level(metric), "unadjusted": unadjusted}
         return effect.restated(level=self.level(metric)).to_dict() | joint
+
+    def _fit(self, metric: str) -> tuple[dict[Any, Any], ...]:
+        """A metric's launch effects with the models behind them, since this may run on another machine."""
+        effects = {(metric, arm): _caught(partial(self._launch, metric, arm)) for arm in self.treatments}
+        kept = self._analyses, self._policy_fits
+        return effects, *({metric: models[metric]} if metric in models else {} for models in kept)
 
     def _family(self, metric: str | None) -> str:
         return DECIDING if metric in self.deciding else FURTHER

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from netexp_core.errors import InputError
 
-from ..home import create_home
+from ..home import create_home, plain_storage_errors
 from .tables import REVISION
 
 FILE_NAME = "registry.sqlite"
@@ -31,14 +31,14 @@ def open_ledger(home: Path) -> sa.Connection:
     """A connection, for a `with` statement. While any is open, closing another costs SQLite no checkpoint."""
     create_home(home)
     # SQLite's switch to write-ahead logging fails, without waiting, if another process is making it too.
-    with FileLock(home / "registry.lock"):
+    with plain_storage_errors(home), FileLock(home / "registry.lock"):
         return _engine(home).connect()
 
 
 @contextmanager
 def transaction(home: Path) -> Iterator[sa.Connection]:
     """A connection to an up-to-date ledger. Its changes are kept together, or not at all."""
-    with open_ledger(home) as connection, connection.begin():
+    with plain_storage_errors(home), open_ledger(home) as connection, connection.begin():
         # Without IMMEDIATE, a transaction that reads and then writes fails when it meets another.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         _migrate(connection, home)

@@ -7,6 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from netexp_core.errors import InputError, suggestion
+
 from ..home import Experiment
 from .database import has_ledger, now, transaction
 from .tables import batches, experiments
@@ -25,6 +27,7 @@ class Batch:
     loaded_by: str
     loaded_at: str
     retired_at: str | None = None
+    retired_by: str | None = None
 
 
 def experiment_row(experiment: Experiment) -> sa.Row[Any]:
@@ -42,6 +45,18 @@ def experiment_names(home: Path) -> list[str]:
         return []
     with transaction(home) as ledger:
         return list(ledger.scalars(sa.select(experiments.c.name).order_by(experiments.c.name)))
+
+
+def require_known(experiment: Experiment) -> Experiment:
+    if experiment.name not in (names := experiment_names(experiment.home)):
+        remedy = suggestion(experiment.name, names) if names else "Say where it is with --home."
+        raise InputError(f"There is no experiment {experiment.name!r} in {experiment.home}. {remedy}")
+    return experiment
+
+
+def concluded_at(experiment: Experiment) -> str | None:
+    known = experiment.name in experiment_names(experiment.home)
+    return experiment_row(experiment).concluded_at if known else None
 
 
 def all_batches(experiment: Experiment) -> list[Batch]:

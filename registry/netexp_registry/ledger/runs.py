@@ -14,6 +14,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from netexp_core.errors import InputError, NetexpError
 
+from ..home import StorageError
 from .database import has_ledger, now, open_ledger, transaction
 from .tables import experiments, runs
 
@@ -22,7 +23,8 @@ Trigger = Literal["command", "schedule", "on_demand"]
 PACKAGES = ("netexp-core", "numpy", "scipy", "numba", "duckdb", "prefect")
 SEED_BITS = 48  # exact in every reader of JSON
 STORED_PATHS = ("report", "design_report", "assignment_file", "unit_effects_file", "database")
-_LISTED = [column for column in runs.c if not isinstance(column.type, sa.JSON) and column.name != "number"]
+_ORDER = ("number", "turn")
+_LISTED = [column for column in runs.c if not isinstance(column.type, sa.JSON) and column.name not in _ORDER]
 
 
 def package_versions() -> dict[str, str]:
@@ -51,7 +53,7 @@ def recording(
             yield run_id
         except BaseException as error:
             status = "failed" if isinstance(error, Exception) else "crashed"
-            message = str(error) if isinstance(error, NetexpError) else repr(error)
+            message = str(error) if isinstance(error, (NetexpError, StorageError)) else repr(error)
             update_run(home, run_id, status=status, error=message, finished_at=now())
             raise
         update_run(home, run_id, status="completed", finished_at=now())
@@ -60,6 +62,24 @@ def recording(
 def update_run(home: Path, run_id: str, **columns: Any) -> None:
     with transaction(home) as ledger:
         ledger.execute(runs.update().where(runs.c.run_id == run_id).values(columns))
+
+
+def record_turn(home: Path, run_id: str) -> None:
+    """Say that the run now has its experiment, and so comes after every run that has had it."""
+    update_run(home, run_id, turn=sa.select(sa.func.coalesce(sa.func.max(runs.c.turn), 0) + 1).scalar_subquery())
+
+
+def run_of_flow(home: Path, flow_run_id: str) -> str | None:
+    with transaction(home) as ledger:
+        return ledger.scalar(sa.select(runs.c.run_id).where(runs.c.flow_run_id == flow_run_id))
+
+
+def runs_with(home: Path, experiment: str, key: str) -> list[str]:
+    """The ids of the completed runs that recorded the key, in the order of their turns."""
+    chosen = runs.c.experiment == experiment, runs.c.status == "completed"
+    query = sa.select(runs.c.run_id).where(*chosen, sa.func.json_type(runs.c.results, f"$.{key}").is_not(None))
+    with transaction(home) as ledger:
+        return list(ledger.scalars(query.order_by(runs.c.turn)))
 
 
 def list_runs(home: Path, experiment: str | None = None) -> list[dict[str, Any]]:

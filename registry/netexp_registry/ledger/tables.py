@@ -16,6 +16,8 @@ experiments = Table(
     Column("created_at", Text, nullable=False),
     Column("default_seed", BigInteger, nullable=False),  # for a spec that gives none
     Column("locked_at", Text),
+    Column("concluded_at", Text),
+    Column("conclusion", Text),
     Column("published", Text),  # a digest of what the DuckDB file was last built from
 )
 
@@ -30,7 +32,8 @@ runs = Table(
     Column("status", Text, nullable=False, index=True),
     Column("started_at", Text, nullable=False),
     Column("finished_at", Text),
-    Column("flow_run_id", Text),
+    Column("turn", Integer, index=True),  # the order in which runs had their experiment, once they have waited
+    Column("flow_run_id", Text, index=True),
     Column("error", Text),
     Column("spec_path", Text, nullable=False),
     Column("spec", JSON, nullable=False),

@@ -20,6 +20,14 @@ def save_look(experiment: Experiment, look: StoredLook) -> None:
     experiment.write(experiment.folder / "looks" / f"{look.as_of:%Y%m%dT%H%M%S}.json", look.model_dump_json())
 
 
+def keep_looks(copy: Experiment, moments: set[datetime]) -> None:
+    """In a copy of an experiment, keep only the looks at these moments."""
+    names = {f"{moment:%Y%m%dT%H%M%S}" for moment in moments}
+    for path in list((copy.folder / "looks").glob("*.json")):
+        if path.stem not in names:
+            path.unlink()
+
+
 def looks_before(experiment: Experiment, moment: datetime) -> list[StoredLook]:
     """In order. Every moment is in UTC, so the names sort by time."""
     paths = sorted((experiment.folder / "looks").glob("*.json"))

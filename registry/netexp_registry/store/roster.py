@@ -1,5 +1,7 @@
 """Who is in an experiment, and since when: the lock, and the rounds of enrolment after it, as records and as SQL."""
 
+import shutil
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,6 +122,15 @@ def read_roster(experiment: Experiment) -> Roster:
             raise DesignError(f"{experiment.name!r} enrolled units in {folder}, which is gone. Restore that folder.")
         rounds.append(Round.model_validate_json((folder / ROUND).read_bytes()))
     return Roster(experiment, Lock.model_validate_json((experiment.lock / RECORD).read_bytes()), tuple(rounds))
+
+
+def rewind_rounds(copy: Experiment, run_ids: Container[str]) -> None:
+    """In a copy of an experiment, keep only the rounds of these runs."""
+    rounds = read_roster(copy).rounds
+    (copy.folder / "rounds.txt").unlink(missing_ok=True)
+    for number, each in enumerate(rounds, 1):
+        if each.run_id not in run_ids:
+            shutil.rmtree(round_folder(copy, number))
 
 
 def add_round(roster: Roster, folder: Path, record: Round) -> None:

@@ -14,6 +14,8 @@ def upgrade() -> None:
         Column("created_at", Text, nullable=False),
         Column("default_seed", BigInteger, nullable=False),
         Column("locked_at", Text),
+        Column("concluded_at", Text),
+        Column("conclusion", Text),
         Column("published", Text),
     )
     op.create_table(
@@ -26,7 +28,8 @@ def upgrade() -> None:
         Column("status", Text, nullable=False, index=True),
         Column("started_at", Text, nullable=False),
         Column("finished_at", Text),
-        Column("flow_run_id", Text),
+        Column("turn", Integer, index=True),
+        Column("flow_run_id", Text, index=True),
         Column("error", Text),
         Column("spec_path", Text, nullable=False),
         Column("spec", JSON, nullable=False),
