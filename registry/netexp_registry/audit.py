@@ -20,6 +20,16 @@ COMPARED = ("spec", "seed", "as_of", "inputs", "versions", "status", "error", "v
 _IDENTITY = {"inputs": ("role", "path"), "estimates": ("metric", "arm", "estimand", "method")}
 
 
+def runs(name: str | None = None, home: str | Path | None = None) -> list[Record]:
+    """The runs of every experiment, or of one, without their results. The newest is first."""
+    return list_runs(find_home(home), name)
+
+
+def show(run_id: str, home: str | Path | None = None) -> Record:
+    """One run with its results. The start of an id will do."""
+    return read_run(find_home(home), run_id)
+
+
 def experiments(home: str | Path | None = None) -> list[Record]:
     """The state of every experiment, without its history."""
     folder = find_home(home)
@@ -44,9 +54,9 @@ def conclude(name: str, home: str | Path | None = None, reason: str | None = Non
 
 def diff(first: str, second: str, home: str | Path | None = None) -> Record:
     """What differs between two runs: their specs, inputs, versions and results."""
-    runs = [read_run(find_home(home), run_id) for run_id in (first, second)]
-    before, after = ({key: run.get(key) for key in COMPARED} for run in runs)
-    return {"first": runs[0]["run_id"], "second": runs[1]["run_id"], "differences": differences(before, after)}
+    pair = [show(run_id, home) for run_id in (first, second)]
+    before, after = ({key: run.get(key) for key in COMPARED} for run in pair)
+    return {"first": pair[0]["run_id"], "second": pair[1]["run_id"], "differences": differences(before, after)}
 
 
 def differences(before: Record, after: Record, tolerance: float = 0.0) -> list[Record]:
@@ -82,7 +92,7 @@ def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]
 
 
 def _state(experiment: Experiment) -> Record:
-    row, runs = experiment_row(experiment), list_runs(experiment.home, experiment.name)
+    row = experiment_row(experiment)
     analysed = runs_with(experiment.home, experiment.name, "results")
     latest = read_run(experiment.home, analysed[-1]) if analysed else {}
     files = len(current(all_batches(experiment)))
@@ -92,7 +102,7 @@ def _state(experiment: Experiment) -> Record:
         "state": next((state for state, has in reached.items() if has), "draft"),
         **{key: getattr(row, key) for key in ("created_at", "locked_at", "concluded_at", "conclusion")},
         "outcome_files": files,
-        "last_run": runs[0],
+        "last_run": runs(experiment.name, experiment.home)[0],
         "last_analysis": {key: latest.get(key) for key in ("run_id", "report", "verdict", "estimates")}
         if latest
         else None,

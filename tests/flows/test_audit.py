@@ -37,6 +37,7 @@ def test_the_state_follows_the_lifecycle_and_the_history_tells_it(trial):
     assert [item["event"] for item in status["history"]] == events
     assert (status["last_analysis"]["estimates"], status["conclusion"]) == (run["estimates"], "Launched.")
     assert trial.do("status") == audit.experiments(trial.home) == [trial.do("conclude", "trial")]
+    assert (audit.runs("trial", trial.home), audit.show(run["run_id"], trial.home)) == (trial.do("runs"), run)
     assert "that record stays" in trial.refusal("conclude", "trial", "--reason", "Dropped.")
     assert any("was concluded" in note for note in trial.do("ingest")["notes"])
     assert "Reason: Launched." in netexp("status", "trial", "--home", trial.home).out

@@ -28,7 +28,7 @@ for room in range(0, 8_000_000, step):
     tight = do("run", spec, "--direct")
     filler.unlink()
     left = json.loads(do("sql", "trial", "SELECT count(*) AS n FROM outcomes").out)[0]["n"]
-    files = {str(path.relative_to(home)): path for path in home.glob("experiments/*/*/*") if path.parent.name != "looks"}
+    files = {path.relative_to(home): path for path in home.glob("experiments/*/*/*") if path.parent.name != "looks"}
     whole = all((copy / name).read_bytes() == path.read_bytes() for name, path in files.items())
     value = json.loads(do("run", spec, "--direct").out)["estimates"][0]["value"]
     statuses = [run["status"] for run in json.loads(do("runs").out)]
