@@ -18,7 +18,7 @@ Command = Literal["design", "power", "assign", "enrol", "ingest", "analyze", "ru
 class Options:
     out: Path | None = None  # where to export the assignment
     drop_missing: bool = False  # retire outcome files that have left the user's folder
-    as_of: datetime | None = None  # the moment of the analysis, if it is not now
+    as_of: datetime | str | None = None  # the moment of the analysis, or a day in ISO 8601, if it is not now
     record_look: bool = True  # off for a run that only repeats an earlier one
     effect: float | None = None  # the launch effect to simulate
     draws: int | None = None  # simulations for each design and spillover

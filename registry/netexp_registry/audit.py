@@ -122,7 +122,8 @@ def _history(experiment: Experiment) -> list[Record]:
         if batch.retired_by and batch.retired_at:
             changes.setdefault(batch.retired_by, []).append((batch.retired_at, "retired", batch.source))
         changes.setdefault(batch.loaded_by, []).append((batch.loaded_at, "loaded", batch.source))
-    history, spec = [], None
+    history: list[Record] = []
+    spec: Record = {}
     for run in reversed(list_runs(experiment.home, experiment.name)):
         earlier, spec = spec, {"spec": read_run(experiment.home, run["run_id"])["spec"]}
         events = [(run["started_at"], run["command"], f"{run['status']} (trigger: {run['trigger']})")]

@@ -10,11 +10,13 @@ from pydantic_core import to_jsonable_python
 
 from netexp_core.errors import InputError, listing
 
+from .digests import file_digests
 from .duck import Connection, connect
-from .home import Experiment, commit, sha256
+from .events.staging import event_reading, stage_events
+from .home import Experiment, commit
 from .ledger.database import now
 from .ledger.experiments import Batch, all_batches, current, replace_batches
-from .observed import define_ids, matched_rows
+from .observed import define_ids, holds_events, matched_rows
 from .outcomes import outcome_files, stage_outcomes
 from .spec import Spec
 from .store.columns import parquet
@@ -34,15 +36,22 @@ class Changes:
     missing: list[Batch]  # still named by the spec, but gone from the folder
 
 
+def reading_of(spec: Spec) -> dict[str, Any]:
+    """The settings that shape a stored file. When they change, the files are read again."""
+    assert spec.outcomes
+    reading = spec.outcomes.model_dump(mode="json", exclude={"table", "before_days"}, exclude_defaults=True)
+    return reading | (event_reading(spec) if spec.has_events else {"columns": spec.metric_columns})
+
+
 def find_changes(experiment: Experiment, spec: Spec, folder: Path) -> Changes:
     assert spec.outcomes
     pattern = os.path.relpath(spec.outcomes.table, folder)
-    reading = spec.outcomes.model_dump(mode="json", exclude={"table"}, exclude_defaults=True)
-    reading["columns"] = spec.metric_columns
+    reading = reading_of(spec)
     # A pattern such as **/*.csv would otherwise take in our own exports.
     paths = [path for path in outcome_files(spec) if not path.resolve().is_relative_to(experiment.folder.parent)]
-    files = {os.path.relpath(path, folder): (path, _digest(path)) for path in paths}
-    hashes = {digest for _, digest in files.values()}
+    digests = file_digests(experiment, paths)
+    files = {os.path.relpath(path, folder): (path, digest) for path, digest in zip(paths, digests, strict=True)}
+    hashes = set(digests)
     unchanged, superseded, missing = [], [], []
     for batch in current(all_batches(experiment)):
         if batch.source in files and (batch.sha256, batch.reading) == (files[batch.source][1], reading):
@@ -50,8 +59,8 @@ def find_changes(experiment: Experiment, spec: Spec, folder: Path) -> Changes:
             del files[batch.source]
         elif batch.source in files or batch.sha256 in hashes or (paths and batch.pattern != pattern):
             superseded.append(batch)
-        else:
-            missing.append(batch)
+        else:  # events and rows of units cannot be read together
+            (missing if holds_events(batch) == spec.has_events else superseded).append(batch)
     return Changes(pattern, reading, unchanged, files, superseded, missing)
 
 
@@ -71,30 +80,30 @@ def load_changes(
             define_ids(duck, experiment)
             for source, (path, digest) in changes.to_load.items():
                 staged = experiment.temporary(".parquet")
-                account = _count_unknown(duck, staged, to_jsonable_python(stage_outcomes(spec, path, staged)))
+                account = to_jsonable_python((stage_events if spec.has_events else stage_outcomes)(spec, path, staged))
+                # A quiet hour may bring no event of any unit, which is no fault once other files have shown the ids.
+                proven = spec.has_events and any(batch.account["used"] for batch in [*changes.unchanged, *added])
+                account = _count_unknown(duck, staged, account, proven)
                 stored = staged.relative_to(experiment.home).as_posix()
                 added.append(Batch(source, digest, changes.pattern, changes.reading, stored, account, run_id, now()))
                 progress(len(added) / len(changes.to_load))
-            _refuse_conflicts(duck, experiment, [*changes.unchanged, *added], spec.metric_columns)
+            if not spec.has_events:
+                _refuse_conflicts(duck, experiment, [*changes.unchanged, *added], spec.metric_columns)
     added = [_keep(experiment, batch) for batch in added]
     replace_batches(experiment, run_id, [*changes.superseded, *(changes.missing if drop_missing else [])], added)
     return added
 
 
-def _digest(path: Path) -> str:
-    try:
-        return sha256(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the file and its permissions.") from None
-
-
-def _count_unknown(duck: Connection, staged: Path, account: dict[str, Any]) -> dict[str, Any]:
+def _count_unknown(duck: Connection, staged: Path, account: dict[str, Any], proven: bool) -> dict[str, Any]:
     """Move the rows of people outside the experiment from `used` to `left_out`."""
-    strangers = f"SELECT unit_id FROM {parquet(staged)} WHERE unit_id NOT IN (SELECT written FROM ids)"
-    ((unknown, examples),) = duck.execute(f"SELECT count(*), min(unit_id, 3) FROM ({strangers})").fetchall()
+    ((unknown, examples),) = duck.execute(f"""
+        SELECT sum(rows), min(id, 3)
+        FROM (SELECT unit_id::VARCHAR AS id, count(*) AS rows FROM {parquet(staged)} GROUP BY unit_id)
+        WHERE id NOT IN (SELECT written FROM ids)
+    """).fetchall()
     if not unknown:
         return account
-    if unknown == account["used"]:
+    if unknown == account["used"] and not proven:
         ((known,),) = duck.execute("SELECT min(unit_id, 3) FROM ids").fetchall()
         raise InputError(
             f"{account['path']}: none of its ids is a unit of the experiment. It has ids such as {listing(examples)}, "

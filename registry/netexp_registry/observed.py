@@ -1,6 +1,6 @@
 """Stored batches of outcomes, matched to the locked units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,22 +13,28 @@ from .home import Experiment
 from .ledger.experiments import Batch
 from .spec import column_key
 from .store.columns import parquet, unmasked
-from .store.roster import read_roster
+from .store.roster import Roster, read_roster
 
 
-def define_ids(duck: Connection, experiment: Experiment) -> None:
-    """Make the temporary table `ids(written, unit_id, position, since)`: each way that a unit's id may be written.
+def ids_query(roster: Roster) -> str:
+    """SQL for `written`, `unit_id`, `position` and `since`, with a row for each way that a unit's id may be written.
 
     An id comes back as it is, or as the exported CSV has it.
     """
-    duck.execute(f"""
-        CREATE TEMP TABLE ids AS
-        SELECT unit_id AS written, unit_id, position, since FROM ({read_roster(experiment).members()});
+    return f"""(
+        WITH members AS MATERIALIZED (SELECT unit_id, position, since FROM ({roster.members()}))
+        SELECT unit_id AS written, * FROM members
+        UNION ALL SELECT {spreadsheet_text("unit_id", "members")} AS exported, * FROM members WHERE exported != unit_id
+    )"""
 
-        INSERT INTO ids
-        SELECT {spreadsheet_text("unit_id", "ids")} AS exported, unit_id, position, since
-        FROM ids WHERE exported != unit_id
-    """)
+
+def define_ids(duck: Connection, experiment: Experiment, roster: Roster | None = None) -> None:
+    """Make `ids_query` the temporary table `ids`, by default for the whole roster."""
+    duck.execute(f"CREATE TEMP TABLE ids AS FROM {ids_query(roster or read_roster(experiment))}")
+
+
+def holds_events(batch: Batch) -> bool:
+    return "time" in batch.reading
 
 
 def value_columns(batches: Sequence[Batch]) -> list[str]:
@@ -69,10 +75,15 @@ def current_values(experiment: Experiment, batches: Sequence[Batch], columns: Se
     """
 
 
-def joint_accounts(experiment: Experiment, batches: Sequence[Batch]) -> list[dict[str, Any]]:
-    """Each batch's account of its rows, with a row counted as merged if a later batch has the same unit."""
-    repeated: dict[int, int] = {}
-    if len(batches) > 1:
+def joint_accounts(
+    experiment: Experiment, batches: Sequence[Batch], merged: Mapping[str, int] | None = None
+) -> list[dict[str, Any]]:
+    """Each batch's account of its rows, with a row counted as merged if a later batch has the same unit.
+
+    Repeated events are found only by an analysis, which gives their number for each stored file in `merged`.
+    """
+    repeated = {place: (merged or {}).get(batch.stored, 0) for place, batch in enumerate(batches)}
+    if len(batches) > 1 and not any(map(holds_events, batches)):
         with connect() as duck:
             define_ids(duck, experiment)
             rows = matched_rows(experiment, batches, [])

@@ -1,5 +1,6 @@
 """Finding outcome files, and reading each into a Parquet file with one row a unit."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,10 @@ _NOT_DATA = (".", "~$")  # hidden files, and the locks that office programs keep
 
 
 def outcome_files(spec: Spec) -> list[Path]:
-    """The file that `outcomes.table` names or, failing that, the files that it matches as a pattern, sorted."""
+    """The file that `outcomes.table` names or, failing that, the files that it matches as a pattern, sorted.
+
+    Numbers in names sort by value, so that day9 comes before day10.
+    """
     if not spec.outcomes:
         return []
     pattern = spec.outcomes.table
@@ -34,7 +38,8 @@ def outcome_files(spec: Spec) -> list[Path]:
         matches = list(folder.glob(str(pattern.relative_to(folder))))
     except ValueError as error:
         raise InputError(f"{pattern}: {error}. Correct `outcomes.table`.") from None
-    return sorted(path for path in matches if path.is_file() and not path.name.startswith(_NOT_DATA))
+    files = sorted(path for path in matches if path.is_file() and not path.name.startswith(_NOT_DATA))
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def stage_outcomes(spec: Spec, path: Path, destination: Path, *, shown: Path | str | None = None) -> FileAccount:
@@ -80,5 +85,5 @@ def _refuse_conflicts(table: Table, id_column: int, numbers: dict[int, Array], r
                 rows[at],
                 id_column,
                 f", a duplicate of {table.place(firsts[at])} with another value of {table.names[column]!r}. "
-                "Keep one row a unit.",
+                "Keep one row a unit, or set `outcomes.time` if the rows are events.",
             )

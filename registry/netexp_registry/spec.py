@@ -6,7 +6,7 @@ import unicodedata
 import zoneinfo
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 import pydantic
 from cronsim import CronSim, CronSimError
@@ -18,6 +18,7 @@ from netexp_core.errors import InputError, listing, suggestion
 
 from .decision_settings import DecisionSettings, MetricRole
 from .enrolment_settings import EnrolmentSettings
+from .metric_settings import EventSettings, MetricDefinition
 from .policy_settings import PolicySettings
 from .power_settings import PowerSettings
 
@@ -39,7 +40,17 @@ def _label(value: Any) -> Any:
     return str(value).lower() if isinstance(value, int) else value
 
 
+def _known_timezone(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = sorted(zoneinfo.available_timezones())
+        raise ValueError(f"{name!r} is not a time zone. {suggestion(name, known)}") from None
+    return name
+
+
 Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+Zone = Annotated[Text, AfterValidator(_known_timezone)]
 File = Annotated[Path, AfterValidator(_beside_spec)]
 Size = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
@@ -47,14 +58,11 @@ Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 
 class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
-    unsupported: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
-            if key in cls.unsupported:
-                raise ValueError(f"`{key}` is not supported. {cls.unsupported[key]}")
             if key not in cls.model_fields:
                 homes = [f"[{name}]" for name, section in SECTIONS.items() if key in section.model_fields]
                 remedy = f"It belongs under {' or '.join(homes)}." if homes else suggestion(key, cls.model_fields)
@@ -207,15 +215,14 @@ class AnalysisSpec(Section):
         return self
 
 
-class OutcomesSpec(FileSection):
-    unsupported = dict.fromkeys(("time", "key"), "Event data cannot be read: add it up to one row a unit first.")
-
+class OutcomesSpec(FileSection, EventSettings):
     table: File
     id: Text
+    timezone: Zone | None = None
 
 
-class MetricSpec(Section, MetricRole):
-    column: Text
+class MetricSpec(Section, MetricRole, MetricDefinition):
+    pass
 
 
 class PolicySpec(Section, PolicySettings):
@@ -236,7 +243,7 @@ class EnrolmentSpec(Section, EnrolmentSettings):
 
 class ScheduleSpec(Section):
     cron: Text
-    timezone: Text = "UTC"
+    timezone: Zone = "UTC"
 
     @field_validator("cron")
     @classmethod
@@ -248,16 +255,6 @@ class ScheduleSpec(Section):
         except CronSimError as error:
             raise ValueError(f"{cron!r} is not a schedule. {error}; '0 6 * * *' is every day at 06:00.") from None
         return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_timezone(cls, name: str) -> str:
-        try:
-            zoneinfo.ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            known = sorted(zoneinfo.available_timezones())
-            raise ValueError(f"{name!r} is not a time zone. {suggestion(name, known)}") from None
-        return name
 
 
 class Spec(Section):
@@ -279,7 +276,21 @@ class Spec(Section):
     @property
     def metric_columns(self) -> list[str]:
         """The distinct columns that the metrics read, in order."""
-        return list(dict.fromkeys(metric.column for metric in self.metrics.values()))
+        return list(dict.fromkeys(t.column for metric in self.metrics.values() for t in metric.totals if t.column))
+
+    @property
+    def filter_columns(self) -> list[str]:
+        """The distinct columns that the metrics filter events by, in order."""
+        return list(dict.fromkeys(name for metric in self.metrics.values() for t in metric.totals for name in t.where))
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.outcomes and self.outcomes.time)
+
+    @property
+    def timezone(self) -> str:
+        """Where the experiment's days begin and end."""
+        return (self.outcomes and self.outcomes.timezone) or (self.schedule.timezone if self.schedule else "UTC")
 
     @field_validator("name")
     @classmethod
@@ -365,7 +376,13 @@ class Spec(Section):
             raise ValueError('[outcomes] needs a metric. Add one, such as [metrics.spend] with `column = "spend"`.')
         if "unit_id" in map(column_key, self.metric_columns):
             raise ValueError("a metric cannot read a column named 'unit_id', which holds the ids. Rename the column.")
-        _refuse_repeats([self.outcomes.id, *self.metric_columns], "`outcomes.id` and the metrics")
+        roles = filter(None, (self.outcomes.id, self.outcomes.time, self.outcomes.key))
+        _refuse_repeats([*roles, *self.metric_columns], "[outcomes] and the metrics")
+        if not self.has_events and (shaped := [name for name, metric in self.metrics.items() if metric.needs_events]):
+            raise ValueError(
+                f"the metric {shaped[0]!r} counts, filters, windows or caps events, but the outcomes have one row a "
+                "unit. Name the column of times in `outcomes.time`."
+            )
         if self.units and self.units.table == self.outcomes.table:
             _refuse_repeats([*self.units.covariates, *self.metric_columns], "`units.covariates` and the metrics")
         return self

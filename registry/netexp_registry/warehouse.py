@@ -9,24 +9,40 @@ import duckdb
 from netexp_core.errors import InputError
 
 from .duck import Connection, connect, identifier
+from .events import MEMORY
+from .events.measuring import in_precedence
+from .events.queries import EventQueries, unsuited
 from .home import Experiment, commit
 from .ledger.experiments import Batch, all_batches, current, experiment_row, require_known, update_experiment
-from .observed import current_values, define_ids, value_columns
+from .observed import current_values, define_ids, holds_events, ids_query, value_columns
+from .spec import Spec
 from .store.designs import UNITS, read_manifest
 from .store.roster import read_roster
 
 OLDEST_CLIENT = "v1.0.0"
 
 
+def define_outcomes(experiment: Experiment, spec: Spec) -> None:
+    """Keep the spec whose metrics the `outcomes` table of events shows, since `sql` is given none."""
+    if (text := spec.model_dump_json(exclude_unset=True)) != _definition(experiment):
+        experiment.write(experiment.folder / "metrics.json", text)
+
+
+def _definition(experiment: Experiment) -> str | None:
+    path = experiment.folder / "metrics.json"
+    return path.read_text(encoding="utf-8") if path.exists() else None
+
+
 def publish(experiment: Experiment) -> None:
     """Bring `<experiment>.duckdb` up to date. It is replaced whole, so a notebook that has it open blocks nothing."""
     history, row = all_batches(experiment), experiment_row(experiment)
-    digest = hashlib.sha256(repr((read_roster(experiment).times, history)).encode()).hexdigest()
+    state = read_roster(experiment).times, history, _definition(experiment), experiment.home
+    digest = hashlib.sha256(repr(state).encode()).hexdigest()
     if row.published == digest and experiment.database.exists():
         return
     built = experiment.temporary(".duckdb")
     with connect(built, storage_compatibility_version=OLDEST_CLIENT) as duck:
-        _create_tables(duck, experiment, history)
+        _create_tables(duck, experiment, history, lazy=True)
         duck.execute("CHECKPOINT")
     # A log left by a client that wrote to the old file would be replayed into the new one.
     experiment.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
@@ -42,8 +58,8 @@ def query(experiment: Experiment, sql: str) -> tuple[list[str], list[tuple[Any, 
     require_known(experiment)
     if not experiment.lock.exists():
         raise InputError(f"{experiment.name!r} has no tables until it is randomised. Run `netexp assign` first.")
-    with connect() as duck:
-        _create_tables(duck, experiment, all_batches(experiment))
+    with connect(memory_limit=MEMORY) as duck:
+        _create_tables(duck, experiment, all_batches(experiment), lazy="outcomes" not in sql.casefold())
         duck.execute("""
             SET enable_external_access = false;
             SET autoload_known_extensions = false;
@@ -62,7 +78,8 @@ def query(experiment: Experiment, sql: str) -> tuple[list[str], list[tuple[Any, 
             raise InputError(f"The query failed. {error}") from None
 
 
-def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[Batch]) -> None:
+def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[Batch], *, lazy: bool) -> None:
+    """With `lazy`, outcomes from events are a view, so that nothing here takes longer as events pile up."""
     covariates = [f"covariate_{i} AS {identifier(n)}" for i, n in enumerate(read_manifest(experiment.lock).covariates)]
     roster = read_roster(experiment)
     duck.execute(f"""
@@ -77,7 +94,12 @@ def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[B
         counts = b.account["rows"], b.account["used"]
         row = b.source, b.sha256, *counts, b.stored, b.loaded_by, b.loaded_at, b.retired_at
         duck.execute("INSERT INTO outcome_files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    if batches := current(history):
+    batches, definition = current(history), _definition(experiment)
+    spec = Spec.model_validate_json(definition) if definition and any(map(holds_events, batches)) else None
+    if spec and not unsuited(spec, batches):
+        outcomes = EventQueries(experiment, spec, roster, in_precedence(history)).outcomes(duck, ids_query(roster))
+        duck.execute(f"CREATE {'VIEW' if lazy else 'TABLE'} outcomes AS {outcomes}")
+    elif batches and not any(map(holds_events, batches)):
         define_ids(duck, experiment)
         columns = value_columns(batches)
         named = ", ".join(f"value_{i} AS {identifier(name)}" for i, name in enumerate(columns))

@@ -30,6 +30,7 @@ Home = Annotated[
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Export to this .csv, .tsv or .parquet.")]
 Direct = Annotated[bool, typer.Option("--direct", help="Take the same steps without starting Prefect.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work out through this Dask scheduler.")]
+AsOf = Annotated[str | None, typer.Option(metavar="WHEN", help="Analyse up to this time, or the close of this day.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
@@ -91,15 +92,19 @@ def ingest(
 
 
 @app.command()
-def analyze(spec: Spec, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
+def analyze(
+    spec: Spec, as_of: AsOf = None, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False
+) -> None:
     """Estimate the effects and write the report."""
-    _lifecycle("analyze", spec, home, direct, json, dask=dask)
+    _lifecycle("analyze", spec, home, direct, json, as_of=as_of, dask=dask)
 
 
 @app.command()
-def run(spec: Spec, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False) -> None:
+def run(
+    spec: Spec, as_of: AsOf = None, dask: Dask = None, home: Home = None, direct: Direct = False, json: Json = False
+) -> None:
     """Design, assign, ingest and analyze, as far as is due."""
-    _lifecycle("run", spec, home, direct, json, dask=dask)
+    _lifecycle("run", spec, home, direct, json, as_of=as_of, dask=dask)
 
 
 @app.command()

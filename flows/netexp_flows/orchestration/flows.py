@@ -1,6 +1,7 @@
 """A Prefect flow for each stage, and one for the lifecycle. Each gives its run's record."""
 
-from contextlib import nullcontext
+import sys
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
@@ -14,11 +15,12 @@ from prefect.states import Completed, State
 from prefect.utilities.annotations import quote
 from sqlalchemy.exc import OperationalError
 
-from netexp_registry.home import Experiment, find_home
+from netexp_registry.home import Experiment, StorageError, find_home
 from netexp_registry.ledger.experiments import concluded_at
 from netexp_registry.ledger.runs import Trigger, list_runs
 from netexp_registry.spec import load_spec
 
+from ..cli.output import printable
 from ..job import Command, Job, Options
 from ..lifecycle import STEPS, Step, new_job, perform
 from .artifacts import publish_summary
@@ -65,15 +67,17 @@ def ingest_flow(spec: str, home: str | None = None, drop_missing: bool = False) 
 
 
 @flow(name="netexp-analyze", persist_result=False)
-def analyze_flow(spec: str, home: str | None = None, dask: str | None = None) -> dict[str, Any]:
+def analyze_flow(
+    spec: str, home: str | None = None, dask: str | None = None, as_of: str | None = None
+) -> dict[str, Any]:
     """Estimate the effects and write the report."""
-    return _run("analyze", spec, home, Options(dask=dask))
+    return _run("analyze", spec, home, Options(as_of=as_of, dask=dask))
 
 
 @flow(name="netexp-run", persist_result=False)
-def run_flow(spec: str, home: str | None = None, dask: str | None = None) -> dict[str, Any]:
+def run_flow(spec: str, home: str | None = None, dask: str | None = None, as_of: str | None = None) -> dict[str, Any]:
     """Take every step that is due."""
-    return _run("run", spec, home, Options(dask=dask))
+    return _run("run", spec, home, Options(as_of=as_of, dask=dask))
 
 
 def _run(command: Command, spec: str, home: str | None, options: Options) -> dict[str, Any]:
@@ -112,7 +116,9 @@ def _as_task(step: Step) -> Step:
         def should_retry(_task: Any, _run: Any, state: State) -> bool:
             error = state.data
             if passing := isinstance(error, PASSING_FAULTS):
-                job.append("faults", f"{step.__name__}: {error}")
+                print(printable(f"Trying {step.__name__} again, after this: {error}"), file=sys.stderr)
+                with suppress(StorageError):  # the fault may be that very thing
+                    job.append("faults", f"{step.__name__}: {error}")
             return passing
 
         retries: dict[str, Any] = {"retries": len(RETRY_SECONDS), "retry_delay_seconds": RETRY_SECONDS}

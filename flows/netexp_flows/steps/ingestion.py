@@ -1,10 +1,13 @@
 """Loading new and changed outcome files."""
 
+from collections.abc import Mapping
+
 from netexp_core.errors import InputError, listing
 from netexp_registry.ingestion import Changes, find_changes, load_changes
 from netexp_registry.ledger.experiments import Batch, all_batches, current
 from netexp_registry.observed import joint_accounts
 from netexp_registry.outcomes import outcome_files
+from netexp_registry.warehouse import define_outcomes
 
 from ..job import Job
 from ..progress import progress_bar
@@ -16,6 +19,8 @@ def ingest(job: Job) -> None:
     with progress_bar("Loading outcomes") as bar:
         drop = job.options.drop_missing
         added = load_changes(job.experiment, job.spec, changes, job.run_id, drop_missing=drop, progress=bar)
+    if job.spec.has_events:
+        define_outcomes(job.experiment, job.spec)
     retired = [*changes.superseded, *(changes.missing if drop else [])]
     files = {"loaded": added, "unchanged": changes.unchanged, "retired": retired}
     job.record(ingested={fate: [batch.source for batch in batches] for fate, batches in files.items()})
@@ -44,10 +49,10 @@ def note_missing(job: Job, changes: Changes) -> None:
         )
 
 
-def record_batches(job: Job) -> list[Batch]:
-    """Add the outcome files in use to the run's inputs and accounts, and give them."""
-    batches, run = current(all_batches(job.experiment)), job.read()
+def record_batches(job: Job, chosen: list[Batch] | None = None, merged: Mapping[str, int] | None = None) -> list[Batch]:
+    """Add the chosen outcome files, or else those in use, to the run's inputs and accounts, and give them."""
+    batches, run = chosen or current(all_batches(job.experiment)), job.read()
     inputs = [{"role": "outcomes", "path": batch.source, "sha256": batch.sha256} for batch in batches]
-    for key, items in {"inputs": inputs, "accounts": joint_accounts(job.experiment, batches)}.items():
+    for key, items in {"inputs": inputs, "accounts": joint_accounts(job.experiment, batches, merged)}.items():
         job.record(**{key: [item for item in run[key] if item["role"] != "outcomes"] + items})
     return batches

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 import netexp_core as ne
-from netexp_core.arrays import Floats
+from netexp_core.arrays import Floats, Ints
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 from netexp_registry.store.enrolment import Stage
@@ -31,6 +31,7 @@ def headline(readout: Readout) -> Summary:
     return {
         "headline": {
             "metric": metric,
+            "ratio": metric in readout.circumstances.denominators,
             "control": readout.assignment.design.arms[0],
             "effects": [
                 {"arm": item["arm"], "lift": item["lift"], **item["launch"]} for item in readout.comparisons[metric]
@@ -66,7 +67,8 @@ def arms(readout: Readout) -> Summary:
         seen = ~np.isnan(outcome)
         observed = np.bincount(assignment.arm_codes[seen], minlength=len(names))
         totals = np.bincount(assignment.arm_codes[seen], outcome[seen], minlength=len(names))
-        for row, count, total in zip(rows, observed, totals, strict=True):
+        means = _means(totals, observed, metric, readout)
+        for row, count, mean in zip(rows, observed, means, strict=True):
             missing = row["units"] - count
             row["metrics"].append(
                 {
@@ -74,12 +76,24 @@ def arms(readout: Readout) -> Summary:
                     "observed": count,
                     "missing": missing,
                     "attrition": missing / row["units"] if missing else 0.0,
-                    "mean": total / count if count else None,
+                    "mean": mean,
                 }
             )
     coins = assignment.design.coins
     lacks_an_arm = assignment.design.chances().min(axis=1) == 0
     return {"arms": rows, "uncompared": lacks_an_arm[coins.block[coins.of_unit[enrolled]]].sum()}
+
+
+def _means(totals: Floats, observed: Ints, metric: str, readout: Readout) -> Floats:
+    """Each arm's mean, or its own ratio where the totals are of linearised values. An empty arm has NaN."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if (denominator := readout.circumstances.denominators.get(metric)) is None:
+            return totals / observed
+        outcome = readout.outcomes[metric]
+        seen = ~np.isnan(outcome)
+        pooled, scale = outcome[seen].mean(), denominator[seen] / denominator[seen].mean()
+        weights = np.bincount(readout.assignment.arm_codes[seen], scale, minlength=len(totals))
+        return pooled + (totals - pooled * observed) / weights
 
 
 SECTIONS = {

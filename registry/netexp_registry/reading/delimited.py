@@ -71,7 +71,7 @@ def open_delimited(connection: Connection, request: Request) -> Table:
 def _opened(request: Request) -> Iterator[IO[bytes]]:
     with request.path.open("rb") as file:
         try:
-            yield cast(IO[bytes], gzip.open(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
 

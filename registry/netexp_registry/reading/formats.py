@@ -23,15 +23,15 @@ OPENERS: dict[bytes, Callable[[Connection, Request], Table]] = {b"PAR1": open_pa
 
 
 @contextmanager
-def open_table(request: Request) -> Iterator[Table]:
-    """The file's rows, in a connection of their own that lasts for the `with` block."""
+def open_table(request: Request, **settings: str) -> Iterator[Table]:
+    """The file's rows, in a connection of their own that lasts for the `with` block. `settings` are DuckDB's."""
     try:
         with request.path.open("rb") as file:
             start = file.read(16)
     except OSError as error:
         raise request.refusal(f"the file cannot be read ({error.strerror}). Check its path in the spec.") from None
     opener = next(opener for signature, opener in OPENERS.items() if start.startswith(signature))
-    with connect() as connection:
+    with connect(":memory:", read_only=False, **settings) as connection:
         try:
             yield opener(connection, request)
         except duckdb.Error as error:

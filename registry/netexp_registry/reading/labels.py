@@ -65,7 +65,7 @@ def read_ids(table: Table, column: int) -> Encoded:
 
 
 def id_expression(table: Table, column: int) -> str:
-    """SQL over `cells` for the ids that `read_ids` would give, null where blank. No array as long as the file is made."""
+    """SQL over `cells` for the ids that `read_ids` would give, null where blank. It fetches only distinct ones."""
     if whole := _whole_numbers(table, column):
         return whole
     spellings = _spellings(table, column)

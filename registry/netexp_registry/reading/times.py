@@ -141,7 +141,8 @@ def _date_order(table: Table, column: int) -> str:
     readings = ", ".join(f"{_day('day', order)} AS {order}" for order in _ORDERS)
     table.connection.execute(f"""
         CREATE OR REPLACE TABLE readings AS SELECT row, {readings} FROM (
-            SELECT regexp_replace({_text(column)}, {literal(_CLOCK)}, '') AS day, min(row) AS row FROM cells GROUP BY day
+            SELECT regexp_replace({_text(column)}, {literal(_CLOCK)}, '') AS day, min(row) AS row
+            FROM cells GROUP BY day
         )
     """)
     counts = dict(zip(_ORDERS, table.summarise(", ".join(f"count({o})" for o in _ORDERS), "readings"), strict=True))
