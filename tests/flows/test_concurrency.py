@@ -113,8 +113,14 @@ print(notebook.execute("SELECT count(*) FROM assignment").fetchone()[0])
 FORKING = """
 import json, os, random, signal, sys, time
 from pathlib import Path
-import netexp_flows.lifecycle
+import netexp_flows.lifecycle, psutil
 from netexp_flows.cli import main
+
+def has_turn(child):
+    try:
+        return any(file.path.endswith("turn.lock") for file in psutil.Process(child).open_files())
+    except psutil.Error:
+        return False
 
 folder, commands, rng = Path(sys.argv[1]), json.loads(sys.argv[2]), random.Random(0)
 alive, kills, codes, started = set(), 0, [], 0
@@ -128,7 +134,9 @@ while alive or kills < 100:
         alive.add(child)
     time.sleep(rng.random() * 0.5)
     if kills < 100:
-        os.kill(rng.choice(sorted(alive)), signal.SIGKILL)
+        # Most of the eight are only waiting, so the one whose turn it is gets more than its share.
+        working = [child for child in alive if has_turn(child)]
+        os.kill(rng.choice(working if working and rng.random() < 0.6 else sorted(alive)), signal.SIGKILL)
     for child in list(alive):
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:

@@ -1,13 +1,10 @@
 """Both pages, as headless Chromium shows them."""
 
-import os
 import re
-import shutil
 from copy import deepcopy
 from functools import cache
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from netexp_templates.pages import render_design, render_results
 from report_records import experiment, record
@@ -34,15 +31,6 @@ def awkward():
     result["accounts"][0] |= {"path": MARKUP + LONG, "left_out": {MARKUP: 450}}
     result["provenance"]["inputs"][0]["path"] = MARKUP + LONG
     return result
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH; install Debian's package")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")

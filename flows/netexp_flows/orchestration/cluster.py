@@ -52,7 +52,7 @@ def _map(runner: "DaskTaskRunner", work: Callable[[Any, Any], Any], shared: Any,
     size = -(-len(items) // (threads * SHARES_A_THREAD))
     # As bytes, because Prefect and Dask would each search the objects for futures, and rebuild them.
     shares = [pickle.dumps(items[first : first + size]) for first in range(0, len(items), size)]
-    futures = runner.map(share, {"common": unmapped(pickle.dumps((work, shared))), "items": shares})
+    futures: Sequence[Any] = runner.map(share, {"common": unmapped(pickle.dumps((work, shared))), "items": shares})
     return [result for future in futures for result in pickle.loads(future.result())]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
@@ -13,6 +13,7 @@ from prefect.client.schemas import filters
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.runner import Runner
+from prefect.types import DateTime
 from prefect.types.entrypoint import EntrypointType
 
 from netexp_core.errors import InputError, NetexpError
@@ -94,6 +95,8 @@ class Deployments:
         if earlier_id and earlier_id != deployment_id:  # the spec has a new name
             await self.client.pause_deployment(earlier_id)
         await self._drop_missed(deployment_id)
+        # Left to itself, Prefect's scheduler can take a minute to notice, and pass over the first time.
+        await self.client.request("POST", "/deployments/{id}/schedule", path_params={"id": deployment_id})
         self._deployed[path] = asked, deployment_id
 
     async def _drop_missed(self, deployment_id: UUID) -> None:
@@ -101,7 +104,7 @@ class Deployments:
         missed = filters.FlowRunFilter(
             deployment_id=filters.FlowRunFilterDeploymentId(any_=[deployment_id]),
             state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED])),
-            expected_start_time=filters.FlowRunFilterExpectedStartTime(before_=datetime.now(UTC)),
+            expected_start_time=filters.FlowRunFilterExpectedStartTime(before_=DateTime.now(UTC)),
         )
         for flow_run in await self.client.read_flow_runs(flow_run_filter=missed):
             if flow_run.auto_scheduled:
