@@ -7,8 +7,8 @@ import numpy as np
 import netexp_core as ne
 from netexp_core.influence import ties
 from netexp_core.influence.targeting import Evaluation
-from netexp_registry.policy_settings import CONDITIONS, TIE_CHANGES
 from netexp_registry.spec import PolicySpec
+from netexp_registry.spec.policies import CONDITIONS, TIE_CHANGES
 
 from .readout import Readout, attempt
 from .sections import Summary

@@ -6,13 +6,13 @@ from datetime import timedelta
 import netexp_core as ne
 from netexp_core.arrays import Array, Bools
 from netexp_core.monitoring.checks import Check
-from netexp_registry.decision_settings import DecisionSettings
+from netexp_registry.spec import DecisionSpec
 
 from .circumstances import Circumstances
 
 
 def design_checks(
-    assignment: ne.Assignment, observed: Bools, covariates: Mapping[str, Array], settings: DecisionSettings
+    assignment: ne.Assignment, observed: Bools, covariates: Mapping[str, Array], settings: DecisionSpec
 ) -> list[Check]:
     """Whether the data look like a draw from the design."""
     return [
@@ -22,7 +22,7 @@ def design_checks(
     ]
 
 
-def data_checks(now: Circumstances, settings: DecisionSettings) -> list[Check]:
+def data_checks(now: Circumstances, settings: DecisionSpec) -> list[Check]:
     """Whether the outcome files are about these units, and up to date."""
     known = now.unknown_share <= settings.most_unknown
     finding = f"{now.unknown_share:.1%} of the outcome rows have an id that is not a unit's."

@@ -10,9 +10,9 @@ from ..duck import Connection, identifier, literal
 from ..home import Experiment
 from ..ingestion import reading_of
 from ..ledger.experiments import Batch
-from ..metric_settings import Filter, Total
 from ..reading.numbers import NO, YES
 from ..spec import MetricSpec, OutcomesSpec, Spec
+from ..spec.metrics import Filter, Total
 from ..store.columns import parquet
 from ..store.roster import Roster
 
@@ -105,25 +105,26 @@ class EventQueries:
     def totals(self, duck: Connection, events: str, ids: str) -> str:
         """A row for each `position` that has events, and one for all unknown ids, with `{period}_{metric}_{part}`.
 
-        `ids` is as `observed.define_ids` makes it. An event of a unit that is not enrolled is in no window.
+        `ids` is as `observed.define_ids` makes it. The totals of a unit that is not enrolled mean nothing.
         """
         start, until = self.period
         opened = [start, *(max(start, datetime.fromisoformat(time)) for time in self.roster.times[1:])]
-        origin = f"[{', '.join(map(_moment, opened))}][nullif(greatest(since + 1, 0), 0)]"
+        enrolled = f"[{', '.join(map(_moment, opened))}][since + 1]"
+        origin = "enrolled" if self.roster.rounds else _moment(start)  # a constant is much quicker
         spelling, among = "written", "true"
         if duck.sql(f"SELECT written FROM {self.rows()}").types[0].id == "bigint":
             spelling, among = "try_cast(written AS BIGINT)", "try_cast(written AS BIGINT)::VARCHAR = written"
-        units = f"SELECT {spelling} AS written, position, {origin} AS origin FROM {ids} WHERE {among}"
+        units = f"SELECT {spelling} AS written, position, {enrolled} AS enrolled FROM {ids} WHERE {among}"
         so_far = f"happened < {_moment(until)}" if until else "true"
         columns = [
-            f"count(*) FILTER (happened >= {_moment(start)} AND {so_far}) AS counted",
-            f"count(*) FILTER (NOT {so_far}) AS later",
-            f"max(happened) FILTER ({so_far}) AS newest",
+            f"count(if(happened >= {_moment(start)} AND {so_far}, 1, NULL)) AS counted",
+            f"count(if({so_far}, NULL, 1)) AS later",
+            f"max(if({so_far}, happened, NULL)) AS newest",
         ]
         for i, metric in enumerate(self.spec.metrics.values()):
-            window = f"{so_far} AND happened >= origin + {_days(metric.skip_days)}"
+            window = f"{so_far} AND happened >= {origin} + {_days(metric.skip_days)}"
             if metric.window_days:
-                window += f" AND happened < origin + {_days(metric.window_days)}"
+                window += f" AND happened < {origin} + {_days(metric.window_days)}"
             for period, within in zip(PERIODS, (window, self._before()), strict=True):
                 columns += [f"{self._total(t, within)} AS {period}_{i}_{j}" for j, t in enumerate(metric.totals)]
         joined = f"{events} LEFT JOIN ({units}) USING (written)"
@@ -181,9 +182,8 @@ class EventQueries:
         value = f"value_{self.spec.metric_columns.index(total.column)}" if total.column else "1"
         chosen = f"CASE WHEN {' AND '.join([within, *self._tests(total.where)])} THEN {value} END"
         # Compensated sums hardly depend on the order in which threads finish.
-        return {"sum": f"fsum({chosen})", "count": f"count({chosen})", "any": f"bool_or({chosen} <> 0)::INTEGER"}[
-            total.how
-        ]
+        ways = {"sum": f"fsum({chosen})", "count": f"count({chosen})", "any": f"bool_or({chosen} <> 0)::INTEGER"}
+        return ways[total.how]
 
     def _tests(self, where: Filter) -> list[str]:
         tests = []

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from netexp_core.errors import DesignError
 
 from ..duck import literal
-from ..enrolment_settings import EnrolmentSettings
 from ..home import Experiment, commit
+from ..spec import EnrolmentSpec
 from .basis import Input
 from .columns import parquet
 from .designs import ASSIGNMENT, UNITS
@@ -41,9 +41,9 @@ class Roster:
     rounds: tuple[Round, ...]
 
     @property
-    def settings(self) -> EnrolmentSettings:
+    def settings(self) -> EnrolmentSpec:
         """As they were locked."""
-        return EnrolmentSettings.model_validate(self.lock.spec["enrolment"])
+        return EnrolmentSpec.model_validate(self.lock.spec["enrolment"])
 
     @property
     def steps(self) -> list[float]:

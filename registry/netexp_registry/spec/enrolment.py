@@ -1,18 +1,19 @@
-"""The spec's [enrolment]: a holdout, a ramp, and what becomes of units that arrive after the lock."""
+"""[enrolment]: a holdout, a ramp, and what becomes of units that arrive after the lock."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import model_validator
 
 from netexp_core.design.ramps import check_ramp
 
-Share = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+from .section import Section
+from .values import Number
 
 
-class EnrolmentSettings(BaseModel):
-    holdout: Share = 0.0
-    ramp: tuple[Share, ...] = (1.0,)
-    reached: Share | None = None
+class EnrolmentSpec(Section):
+    holdout: Number = 0.0
+    ramp: tuple[Number, ...] = (1.0,)
+    reached: Number | None = None
     arrivals: Literal["enrol", "run", "never"] = "enrol"
 
     @property

@@ -1,28 +1,16 @@
-"""The spec's [decision] section, and the part that each metric plays in the verdict."""
+"""[decision]: the experiment's period, and the thresholds of its verdict."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
-
-
-class MetricRole(BaseModel):
-    guardrail: Annotated[bool, Field(strict=True)] = False
-    better: Literal["higher", "lower"] = "higher"
-    margin: Positive | None = None
-
-    @model_validator(mode="after")
-    def _margin_guards(self) -> Self:
-        if self.margin and not self.guardrail:
-            raise ValueError("`margin` is the harm that a guardrail must rule out. Add `guardrail = true`.")
-        return self
+from .section import Section
+from .values import Positive, Share
 
 
-class DecisionSettings(BaseModel):
+class DecisionSpec(Section):
     start: date | None = None
     end: date | None = None
     alpha: Annotated[float, Field(ge=0.001, le=0.5, strict=True)] = 0.05

@@ -1,24 +1,13 @@
-"""The spec's settings for event data under [outcomes], and what each metric measures."""
+"""[metrics.NAME]: what a metric measures, and its part in the verdict."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field, StrictBool, StrictInt, StringConstraints, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Days = Annotated[float, Field(ge=0, le=3650, strict=True)]
-Filter = dict[Name, StrictBool | StrictInt | Name]
+from .section import Section
+from .values import Days, Positive, Text
 
-
-class EventSettings(BaseModel):
-    time: Name | None = None
-    key: Name | None = None
-    before_days: Days = 28.0
-
-    @model_validator(mode="after")
-    def _needs_time(self) -> Self:
-        if not self.time and (self.key or self.before_days != EventSettings.model_fields["before_days"].default):
-            raise ValueError("`key` and `before_days` are for events. Add `time`, the column that says when each was.")
-        return self
+Filter = dict[Text, StrictBool | StrictInt | Text]
 
 
 class Total(NamedTuple):
@@ -29,16 +18,19 @@ class Total(NamedTuple):
     where: Filter
 
 
-class MetricDefinition(BaseModel):
+class MetricSpec(Section):
     kind: Literal["sum", "count", "mean", "any", "ratio"] = "sum"
-    column: Name | None = None
-    where: Filter = {}
-    denominator: Name | None = None
+    column: Text | None = None
+    where: Filter = Field(default_factory=dict)
+    denominator: Text | None = None
     denominator_where: Filter | None = None
     window_days: Annotated[Days, Field(gt=0)] | None = None
     skip_days: Days = 0.0
     cap: Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)] | None = None
     cap_percentile: Annotated[float, Field(ge=50, lt=100, strict=True)] | None = None
+    guardrail: Annotated[bool, Field(strict=True)] = False
+    better: Literal["higher", "lower"] = "higher"
+    margin: Positive | None = None
 
     @property
     def totals(self) -> list[Total]:
@@ -71,4 +63,10 @@ class MetricDefinition(BaseModel):
             raise ValueError('a metric of the kind "any" is 0 or 1, and takes no cap. Remove it.')
         if self.window_days and self.skip_days >= self.window_days:
             raise ValueError("`skip_days` leaves nothing of the window. Make it less than `window_days`.")
+        return self
+
+    @model_validator(mode="after")
+    def _margin_guards(self) -> Self:
+        if self.margin and not self.guardrail:
+            raise ValueError("`margin` is the harm that a guardrail must rule out. Add `guardrail = true`.")
         return self

@@ -1,23 +1,21 @@
-"""What a `[policies.NAME]` section of the spec may say. docs/policies.md is its reference."""
+"""[policies.NAME]: who would be treated, and how the ties would change. docs/policies.md is its reference."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-import pydantic
-from pydantic import Field, StrictBool, StrictInt, StrictStr, model_validator
+from pydantic import StrictBool, StrictInt, StrictStr, model_validator
 
 from netexp_core.errors import listing, suggestion
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=0, strict=True)]
+from .section import Section
+from .values import Count, Number, Share
 
 WHO = ("share", "chance", "covariate", "best_connected")
 CONDITIONS = ("at_least", "below", "equals")
 TIE_CHANGES = ("isolate_central", "remove_ties", "move_ties", "add_ties", "fewest_ties", "most_ties")  # in this order
 
 
-class PolicySettings(pydantic.BaseModel):
+class PolicySpec(Section):
     share: Share | None = None
     by_cluster: StrictBool = False
     chance: str | None = None

@@ -1,15 +1,15 @@
-"""What the `[power]` section of the spec may say. docs/power.md describes the simulation."""
+"""[power]: what to simulate. docs/power.md describes the simulation."""
 
 from collections.abc import Collection
 from typing import Annotated
 
-import pydantic
 from pydantic import Field, StrictStr
 
-from .policy_settings import Number
+from .section import Section
+from .values import Number
 
 
-class PowerSettings(pydantic.BaseModel):
+class PowerSpec(Section):
     effect: Number | None = None
     baseline: StrictStr | None = None
     spillovers: Annotated[tuple[Number, ...], Field(min_length=1, max_length=20)] | None = None
