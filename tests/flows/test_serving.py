@@ -161,11 +161,13 @@ def test_a_plain_command_finds_the_server_and_its_secret(live, service):
 def test_the_ui_starts_a_run(live, service, browser):
     earlier, page = len(list_runs(live.home)), browser.new_page()
     page.set_default_timeout(60_000)
-    page.goto(f"{service.url.removesuffix('/api')}/deployments/deployment/{service.deployment('trial')['id']}")
+    page.goto(f"{service.url.removesuffix('/api')}/deployments")
     page.locator("input[type=password]").fill(service.secret_file.read_text())
     page.keyboard.press("Enter")
+    page.get_by_role("link", name=service.deployment("trial")["name"]).click()
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Quick run").click()
+    page.get_by_role("dialog").get_by_role("button", name="Run", exact=True).click()
     wait_until(lambda: len(list_runs(live.home)) > earlier)
     wait_until(lambda: list_runs(live.home)[0]["status"] != "running")
     assert [list_runs(live.home)[0][key] for key in ("status", "trigger")] == ["completed", "on_demand"]

@@ -119,7 +119,7 @@ def _listen(port: int | None) -> socket.socket:
 
 
 async def _run(service: _Service, served: Served) -> None:
-    # A scheduled run never queues behind another, so one experiment that hangs cannot take every place by itself.
+    # A place for each experiment's one scheduled run, so that one which hangs holds up no other, and some for triggers.
     runner = Runner("netexp", query_seconds=POLL_SECONDS, prefetch_seconds=0, limit=len(service.homes) + 4)
     async with get_client() as client:
         deployments = Deployments(runner, client, service.homes, service.dask, service.say)
@@ -134,6 +134,9 @@ async def _run(service: _Service, served: Served) -> None:
             _greet(service, served)
             try:
                 while not (service.stopping or running.done()):
+                    if served.secret and not _listening(served):  # the runner would take minutes to give up on it
+                        runner.pause_on_shutdown = False
+                        raise ConnectionError("The Prefect server has died.")
                     await deployments.update()
                     await asyncio.wait([running], timeout=POLL_SECONDS)
             finally:
@@ -141,6 +144,11 @@ async def _run(service: _Service, served: Served) -> None:
                 if runner.started:
                     await runner.astop()
                 await running
+
+
+def _listening(served: Served) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, httpx.URL(served.url).port)) == 0
 
 
 def _greet(service: _Service, served: Served) -> None:
