@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy import special
 
 from .arrays import Array, Floats
 from .labels import MISSING, encode
@@ -11,6 +12,7 @@ from .tables import as_numbers
 # Adjustment only sharpens a randomised comparison, so pooling the rarer categories costs precision, not validity.
 MOST_LEVELS = 50
 FEWEST_UNITS = 5
+SKEWED = 1.0
 
 
 def is_categorical(values: Array) -> bool:
@@ -28,6 +30,21 @@ def numeric_columns(covariates: Mapping[str, Array]) -> dict[str, Floats]:
     for name, values in covariates.items():
         columns |= _indicators(name, values) if is_categorical(values) else _standardised(name, values)
     return columns
+
+
+def rank_scores(covariates: Mapping[str, Array]) -> dict[str, Floats]:
+    """The normal scores of each skewed number, such as spend, whose bulk its raw values squeeze into a point."""
+    scores = {}
+    for name, values in covariates.items():
+        numbers = np.empty(0) if is_categorical(values) else as_numbers(values, name)
+        known = ~np.isnan(numbers)
+        centred = numbers[known] - numbers[known].mean() if known.any() else numbers[known]
+        if abs((centred**2) @ centred) * len(centred) ** 0.5 > SKEWED * (centred @ centred) ** 1.5:
+            _, level, counts = np.unique(centred, return_inverse=True, return_counts=True)
+            if len(counts) > 2:
+                scores[f"{name} (rank)"] = score = np.zeros(len(numbers))
+                score[known] = special.ndtri((np.cumsum(counts) - counts / 2) / len(centred))[level]
+    return scores
 
 
 def _standardised(name: str, values: Array) -> dict[str, Floats]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..assignment import Assignment
+from ..covariates import rank_scores
 from ..design.coins import Coins
 from ..design.grouping import unit_coins
 from ..errors import EstimationError, InputError, check_choice
@@ -108,7 +109,7 @@ class Study:
     @cached_property
     def flexible(self) -> Layout:
         """The columns of the models of treatment. Outcomes play no part in choosing them."""
-        return choose_layout(self.setting.columns, self.exposures, self.included, int(self.included.sum()))
+        return choose_layout(self.setting.columns, self.exposures, self.included, self._information)
 
     @cached_property
     def model(self) -> OutcomeFit:
@@ -122,10 +123,16 @@ class Study:
             self.setting, self._layout, self.exposures, outcome, self.included, family, options.learner, prior
         )
 
+    @property
+    def _information(self) -> int:
+        """How many units the models can count on: terms in the treatment rest on the smaller arm."""
+        units, treated = int(self.included.sum()), int(self.treated[self.included].sum())
+        return 2 * min(treated, units - treated)
+
     @cached_property
     def _layout(self) -> Layout:
         units, events = int(self.included.sum()), int(self.outcome.sum())
-        information = 2 * min(events, units - events) if self.binary else units
+        information = min(self._information, 2 * min(events, units - events) if self.binary else units)
         layout = choose_layout(self.setting.columns, self.exposures, self.included, information, self.options.terms)
         if units < FEWEST_UNITS_A_COLUMN * layout.width:
             raise EstimationError(
@@ -167,6 +174,8 @@ def prepare_study(network: Network, treatment: Any, outcome: Any, options: Optio
     clusters = None if options.clusters is None else unit_coins(network, options.clusters, id).codes
     if coins is not None:
         columns |= {"(chance)": coins.chance(0)[coins.of_unit]} if coins.uneven else {}
+    elif options.terms is None:
+        columns |= rank_scores(columns)
     if clusters is None and isinstance(treatment, Assignment) and treatment.design.coins.count < network.units:
         clusters = treatment.design.clusters
     for arm, label in enumerate(("untreated", "treated")):

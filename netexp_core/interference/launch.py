@@ -103,7 +103,8 @@ class Analysis:
             effect = self._uncorrected(arm, level)
             method = effect.method + (", widened for the spillover that it may miss" if self._worst_bias else "")
             effect = effect.restated(estimand=LAUNCH, method=method, bias=self._worst_bias)
-        return effect.restated(model_se=math.hypot(effect.model_se, self._unseen_tail(arm)))
+        tail = self._unseen_tail(arm)
+        return effect.restated(lean=effect.lean + tail, model_se=math.hypot(effect.model_se, tail))
 
     def direct(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         """Treating a unit while no one else is treated."""
@@ -185,7 +186,7 @@ class Analysis:
         return jackknife.restated(df=effect.df) if jackknife.se > effect.se else effect
 
     def _unseen_tail(self, arm: str | None) -> float:
-        """The error from one typical value of a skewed outcome's tail, which the smaller arm may happen to lack.
+        """What one more value from a skewed outcome's tail in each arm would add. The smaller arm may lack its share.
 
         For a rare 0/1 outcome this is Agresti and Caffo's added event, which keeps an arm with none uncertain.
         """
@@ -197,8 +198,8 @@ class Analysis:
         codes = codes.astype(np.intp)
         centred = values - (np.bincount(codes, values) / np.bincount(codes))[codes]
         squares = centred * centred
-        tail = abs(squares @ centred) / max(float(squares.sum()), 1e-300)
-        return float(tail * abs(1 / treated - 1 / control))
+        tail = (squares @ centred) / max(float(squares.sum()), 1e-300)
+        return float(tail * (1 / treated - 1 / control))
 
     def _between(self, arm: str | None, start: Point, end: Point, estimand: str, level: float) -> Estimate:
         if self.design.saturations:

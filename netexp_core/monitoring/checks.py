@@ -72,10 +72,12 @@ def _p_values(assignment: Assignment, values: Floats) -> Floats:
     tested, largest = range(faces == 2, faces), np.zeros(values.shape[1])
     for face in tested:
         chance = coins.chance(face)
-        variance = (chance * (1 - chance)) @ coins.decorrelate(slopes, face) ** 2
+        apart = coins.decorrelate(slopes, face)
+        variance = (chance * (1 - chance)) @ apart**2
         excess = np.abs(((assignment.landed == face) - chance) @ slopes)
-        # Half a unit's worth is forgiven, because a total of a few rare values is far from normal.
-        excess = np.maximum(excess - np.abs(values).max(axis=0) / 2, 0)
+        # A total of a few rare values is far from normal, the more so in a small arm, so up to one coin is forgiven.
+        lopsided = np.abs((1 - 2 * chance)[:, None] * apart).max(axis=0)
+        excess = np.maximum(excess - np.maximum(lopsided, np.abs(values).max(axis=0) / 2), 0)
         largest = np.maximum(largest, excess / np.sqrt(np.maximum(variance, 1e-12)))
     return np.minimum(1, 2 * len(tested) * special.ndtr(-largest))
 

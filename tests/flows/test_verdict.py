@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import netexp_core as ne
 from netexp_flows.summaries import summarise_results
-from netexp_flows.summaries.circumstances import Circumstances
+from netexp_flows.summaries.circumstances import Circumstances, read_families
 from netexp_templates.pages import render_results
 from report_records import experiment, record
 from trials import Trial
@@ -67,3 +68,13 @@ def test_later_looks_allow_for_earlier_ones_and_show_the_trend():
     assert levels[0] > levels[1] > levels[2] > 0.95
     assert (results["verdict"]["look"], results["verdict"]["final"], len(results["trend"])) == (3, True, 3)
     assert "The trend over looks" in render_results(record(case) | {"results": results})
+
+
+def test_moving_the_end_after_the_final_look_gives_no_new_error_rate():
+    start, looks, rng = datetime(2026, 3, 1, tzinfo=UTC), [], np.random.default_rng(0)
+    for week in (1, 2):
+        end, influence = start + timedelta(weeks=week), rng.normal(size=100)
+        effect = ne.Estimate.from_se(week, 1, estimand="effect", method="", influence=influence)
+        reading = read_families({"deciding": [effect]}, Circumstances(end, start, end, earlier=list(looks)), 0.05)
+        looks.append(reading.look)
+    assert reading.levels["deciding"] > 0.999

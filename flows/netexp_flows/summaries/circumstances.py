@@ -45,8 +45,11 @@ class Reading(NamedTuple):
 def read_families(families: Mapping[str, Sequence[Estimate]], now: Circumstances, alpha: float) -> Reading:
     values = [round(estimate.value, 12) for estimates in families.values() for estimate in estimates]
     # A look at the same data is superseded by this one, and so is a final look at data that have since been corrected.
+    # A final look stands if the end was then moved: its error rate is spent.
     others = [look for look in now.earlier if look.values != values]
-    earlier = [look for look in others if look.spent < 1] if now.end or now.ongoing else []
+    earlier = (
+        [look for look in others if look.spent < 1 or look.end not in (None, now.end)] if now.end or now.ongoing else []
+    )
     if now.final:
         spent = 1.0
     elif now.end and now.start:
@@ -60,7 +63,7 @@ def read_families(families: Mapping[str, Sequence[Estimate]], now: Circumstances
         looks = [*(_restored(look, name) for look in earlier), take_look(estimates, spent)]
         levels[name] = 1 - nominal_levels(looks, alpha)[-1]
         directions[name] = [np.trim_zeros(row.round(6), "b").tolist() for row in looks[-1].directions]
-    look = StoredLook(as_of=now.as_of, spent=spent, directions=directions, values=values, trend=[])
+    look = StoredLook(as_of=now.as_of, end=now.end, spent=spent, directions=directions, values=values, trend=[])
     return Reading(levels, look, earlier, len(others) - len(earlier))
 
 

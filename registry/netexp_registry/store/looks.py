@@ -9,6 +9,7 @@ from ..home import Experiment
 
 class StoredLook(BaseModel):
     as_of: datetime
+    end: datetime | None  # as planned at the time
     spent: float
     directions: dict[str, list[list[float]]]  # by family of estimates
     values: list[float]  # of every estimate, to recognise a look at unchanged data

@@ -43,3 +43,10 @@ def test_each_check_catches_its_fault():
     assert not ne.differential_attrition(assignment, rng.random(4000) > 0.05 + 0.05 * treated).passed
     check = ne.covariate_balance(assignment, {"age": rng.normal(size=4000), "after": rng.normal(0.2 * treated)})
     assert (check.passed, "'after'" in check.finding) == (False, True)
+
+
+def test_regions_of_a_few_clusters_do_not_fail_a_small_arm():
+    cluster = np.arange(1500) // 15
+    design = ne.choose_design(ne.Network.without_ties(range(1500)), clusters=cluster, arms={"control": 0.9, "t": 0.1})
+    regions = {"region": (cluster // 2 % 20).astype(str)}
+    assert sum(repeat(design, lambda a: ne.covariate_balance(a, regions).passed, 100)) >= 99
