@@ -12,7 +12,7 @@ from netexp_registry.ledger.experiments import concluded_at, undo_batches
 from netexp_registry.ledger.runs import Trigger, record_turn, recording, update_run
 from netexp_registry.spec import load_spec
 from netexp_registry.store.lock import undo_declaration
-from netexp_registry.warehouse import publish
+from netexp_registry.warehouse import define_outcomes, publish
 
 from .job import Command, Job, Options
 from .steps.analysis import analyze
@@ -57,6 +57,7 @@ def perform(job: Job, steps: dict[str, Step] = STEPS, flow_run_id: str | None = 
             _withdraw(job)
             _publish(job)
             raise
+        define_outcomes(job.experiment, job.spec)
         _publish(job)
 
 

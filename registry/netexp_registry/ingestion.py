@@ -52,6 +52,7 @@ def find_changes(experiment: Experiment, spec: Spec, folder: Path) -> Changes:
     digests = file_digests(experiment, paths)
     files = {os.path.relpath(path, folder): (path, digest) for path, digest in zip(paths, digests, strict=True)}
     hashes = set(digests)
+    missing: list[Batch]
     unchanged, superseded, missing = [], [], []
     for batch in current(all_batches(experiment)):
         if batch.source in files and (batch.sha256, batch.reading) == (files[batch.source][1], reading):

@@ -55,8 +55,8 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
         chances = {at[design["probability"]]} if "probability" in design else set()
         dates = {column for column in undecided - chances if holds_times(table, column)}
         numbers = read_numbers(table, sorted((undecided | chances) - dates), or_categories=undecided - chances)
-        for column in dates:  # as days since 1970
-            numbers[column] = np.ma.filled(table.fetch(f"epoch({time_expression(table, column)}) / 86400"), np.nan)
+        for dated in dates:  # as days since 1970
+            numbers[dated] = np.ma.filled(table.fetch(f"epoch({time_expression(table, dated)}) / 86400"), np.nan)
 
         covariates = {
             name: numbers[at[name]][rows]

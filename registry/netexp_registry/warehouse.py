@@ -8,7 +8,7 @@ import duckdb
 
 from netexp_core.errors import InputError
 
-from .duck import Connection, connect, identifier
+from .duck import Connection, connect, identifier, literal
 from .events import MEMORY
 from .events.measuring import in_precedence
 from .events.queries import EventQueries, unsuited
@@ -20,11 +20,13 @@ from .store.designs import UNITS, read_manifest
 from .store.roster import read_roster
 
 OLDEST_CLIENT = "v1.0.0"
+_UNDEFINED = "The loaded events do not fit the metrics. Run `netexp ingest`, with --drop-missing if a file has gone."
 
 
 def define_outcomes(experiment: Experiment, spec: Spec) -> None:
     """Keep the spec whose metrics the `outcomes` table of events shows, since `sql` is given none."""
-    if (text := spec.model_dump_json(exclude_unset=True)) != _definition(experiment):
+    batches, text = current(all_batches(experiment)), spec.model_dump_json(exclude_unset=True)
+    if spec.has_events and batches and not unsuited(spec, batches) and text != _definition(experiment):
         experiment.write(experiment.folder / "metrics.json", text)
 
 
@@ -99,7 +101,9 @@ def _create_tables(duck: Connection, experiment: Experiment, history: Sequence[B
     if spec and not unsuited(spec, batches):
         outcomes = EventQueries(experiment, spec, roster, in_precedence(history)).outcomes(duck, ids_query(roster))
         duck.execute(f"CREATE {'VIEW' if lazy else 'TABLE'} outcomes AS {outcomes}")
-    elif batches and not any(map(holds_events, batches)):
+    elif any(map(holds_events, batches)):
+        duck.execute(f"CREATE VIEW outcomes AS SELECT error({literal(_UNDEFINED)})::VARCHAR AS unit_id")
+    elif batches:
         define_ids(duck, experiment)
         columns = value_columns(batches)
         named = ", ".join(f"value_{i} AS {identifier(name)}" for i, name in enumerate(columns))

@@ -146,6 +146,19 @@ def test_events_from_before_the_start_give_a_remedy_and_no_zeros(tmp_path):
     assert "Give a day such as" in trial.refusal("analyze", "--as-of", "03/04/2025")
 
 
+def test_a_filter_that_matches_nothing_is_no_result_and_a_file_that_cannot_be_read_again_no_zeros(tmp_path):
+    trial = experiment(tmp_path, 'where = { type = "purchase" }')
+    save(trial, "a.csv", *everyone())
+    assert "check its `where`" in trial.do("run")["notes"][-1]
+    (trial.folder / "events" / "a.csv").unlink()
+    save(trial, "b.csv", *everyone("2025-03-03"))
+    trial.edit('where = { type = "purchase" }', "where = { id = 3 }")
+    trial.do("ingest")
+    assert "--drop-missing" in trial.refusal("sql", "trial", "FROM outcomes")
+    trial.do("ingest", "--drop-missing")
+    assert spenders(trial) == {"3": 4}
+
+
 def test_each_unit_is_measured_from_its_own_enrolment(tmp_path):
     trial = experiment(tmp_path, units=20)
     write_csv(trial.folder / "units.csv", ["id"], ([i] for i in range(40)))

@@ -7,7 +7,6 @@ from netexp_registry.ingestion import Changes, find_changes, load_changes
 from netexp_registry.ledger.experiments import Batch, all_batches, current
 from netexp_registry.observed import joint_accounts
 from netexp_registry.outcomes import outcome_files
-from netexp_registry.warehouse import define_outcomes
 
 from ..job import Job
 from ..progress import progress_bar
@@ -19,8 +18,6 @@ def ingest(job: Job) -> None:
     with progress_bar("Loading outcomes") as bar:
         drop = job.options.drop_missing
         added = load_changes(job.experiment, job.spec, changes, job.run_id, drop_missing=drop, progress=bar)
-    if job.spec.has_events:
-        define_outcomes(job.experiment, job.spec)
     retired = [*changes.superseded, *(changes.missing if drop else [])]
     files = {"loaded": added, "unchanged": changes.unchanged, "retired": retired}
     job.record(ingested={fate: [batch.source for batch in batches] for fate, batches in files.items()})

@@ -19,7 +19,6 @@ from netexp_registry.observed import read_outcomes, value_columns
 from netexp_registry.spec import column_key
 from netexp_registry.store.enrolment import Stage, load_stage
 from netexp_registry.store.roster import read_roster
-from netexp_registry.warehouse import define_outcomes
 
 from ..job import Job
 from .enrolment import stage_observed
@@ -27,7 +26,7 @@ from .ingestion import record_batches
 
 
 class NothingYetError(InputError):
-    """Events are loaded, but none falls within the experiment."""
+    """Events are loaded, but none counts towards the primary metric."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,6 @@ def _from_events(job: Job, as_of: datetime) -> Observation:
     stage = None if roster.is_plain else load_stage(roster, job.stored)
     queries = EventQueries(job.experiment, spec, roster, batches, as_of)
     found = measure(queries, (stage or job.stored).population.network.units)
-    define_outcomes(job.experiment, spec)
     if not found.counted:
         raise NothingYetError(_nothing_yet(job, found, start, until or as_of))
     if not (found.newest and found.newest > datetime.now(UTC)):  # events dated ahead can rehearse later days
@@ -114,6 +112,13 @@ def _from_events(job: Job, as_of: datetime) -> Observation:
     record_batches(job, batches, found.merged)
     if found.later and until == as_of and not job.options.as_of:
         job.note(f"{found.later:,} events are dated in the future, and do not count yet. Check `outcomes.timezone`.")
+
+    for place, (name, each) in enumerate(found.during.items()):
+        if not np.nan_to_num(each.parts[0]).any():
+            empty = f"No event counts towards {name!r} so far. If that is a surprise, check its `where` and its window."
+            if not place:
+                raise NothingYetError(empty)
+            job.note(empty)
 
     outcomes, denominators = _as_outcomes(job, {name: each.parts for name, each in found.during.items()})
     before = {name: values for name, each in found.before.items() if (values := _covariate(each.parts)) is not None}
@@ -132,8 +137,6 @@ def _as_outcomes(job: Job, parts: Mapping[str, Sequence[Floats]]) -> tuple[dict[
     """One value a unit for each metric, and the denominators of those that are ratios."""
     outcomes, denominators = {}, {}
     for name, (top, *rest) in parts.items():
-        if job.spec.has_events and not any(np.nan_to_num(part).any() for part in rest or [top]):
-            job.note(f"No event counts towards {name!r} so far. If that is a surprise, check its filter and window.")
         if not rest:
             outcomes[name] = top
             continue

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 import netexp_core as ne
-from netexp_core.arrays import Floats, Ints
+from netexp_core.arrays import Array, Floats, Ints
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 from netexp_registry.store.enrolment import Stage
@@ -84,7 +84,7 @@ def arms(readout: Readout) -> Summary:
     return {"arms": rows, "uncompared": lacks_an_arm[coins.block[coins.of_unit[enrolled]]].sum()}
 
 
-def _means(totals: Floats, observed: Ints, metric: str, readout: Readout) -> Floats:
+def _means(totals: Array, observed: Ints, metric: str, readout: Readout) -> Floats:
     """Each arm's mean, or its own ratio where the totals are of linearised values. An empty arm has NaN."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if (denominator := readout.circumstances.denominators.get(metric)) is None:

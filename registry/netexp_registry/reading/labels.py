@@ -39,8 +39,12 @@ def read_labels(table: Table, column: int) -> Encoded:
         codes[~np.ma.getmaskarray(numbers)] = present.codes
         return Encoded(codes, present.levels)
 
-    distinct = encode(_spellings(table, column))
-    joined = table.connection.execute(
+    execute = table.connection.execute
+    execute(
+        f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT coalesce({text}, '') AS spelling FROM cells ORDER BY 1"
+    )
+    distinct = encode(execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"])
+    joined = execute(
         f"SELECT row, spellings.rowid::INTEGER AS at FROM cells JOIN spellings ON coalesce({text}, '') = spelling"
     ).fetchnumpy()
     codes = np.empty(len(joined["row"]), dtype=np.int32)
@@ -68,8 +72,14 @@ def id_expression(table: Table, column: int) -> str:
     """SQL over `cells` for the ids that `read_ids` would give, null where blank. It fetches only distinct ones."""
     if whole := _whole_numbers(table, column):
         return whole
-    spellings = _spellings(table, column)
-    ids, text = encode(spellings), f"c{column}::VARCHAR"
+    text = f"c{column}::VARCHAR"
+    # Ids of plain letters and digits stay as they are, so one number and one word can stand for them all.
+    spellings = table.connection.execute(rf"""
+        SELECT min(written) AS spelling FROM (SELECT DISTINCT coalesce({text}, '') AS written FROM cells)
+        GROUP BY if(regexp_full_match(written, '[\w-]+'), NULL, written), regexp_full_match(written, '[1-9]\d*')
+        ORDER BY spelling
+    """).fetchnumpy()["spelling"]
+    ids = encode(spellings)
 
     def refusal(level: int, problem: str) -> InputError:
         row = table.first_row(f"{text} = {literal(spellings[np.argmax(ids.codes == level)])}")
@@ -87,11 +97,12 @@ def key_expression(table: Table, column: int) -> str:
     """SQL over `cells` for labels that are nearly all distinct, and so too many to pass through Python."""
     if whole := _whole_numbers(table, column):
         return whole
-    text = trimmed(column)
-    rounded = f"contains(c{column}::VARCHAR, '+') AND regexp_full_match({text}, {literal(_ROUNDED.pattern)})"
-    if (row := table.first_row(rounded)) is not None:
+    text, raw = trimmed(column), f"c{column}::VARCHAR"
+    if table.first_row(rf"NOT regexp_full_match({raw}, '[\w:-]+')") is None:
+        return raw
+    if (row := table.first_row(f"regexp_full_match({text}, {literal(_ROUNDED.pattern)})")) is not None:
         raise table.refusal(row, column, f", which may have lost its last digits. {_AS_TEXT}")
-    return rf"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(\d+)\.0$', '\1'), {text}), '')"
+    return rf"nullif(regexp_replace({text}, '^(\d+)\.0+$', '\1'), '')"
 
 
 def _whole_numbers(table: Table, column: int) -> str | None:
@@ -108,13 +119,6 @@ def _whole_numbers(table: Table, column: int) -> str | None:
         cell = f"{cell}::VARCHAR"
         other = f"try_cast({cell} AS BIGINT)::VARCHAR IS DISTINCT FROM {cell}"
     return f"{cell}::BIGINT" if table.first_row(other) is None else None
-
-
-def _spellings(table: Table, column: int) -> Array:
-    """The column's distinct texts, which also stay in the table `spellings`."""
-    distinct = f"SELECT DISTINCT coalesce(c{column}::VARCHAR, '') AS spelling FROM cells ORDER BY 1"
-    table.connection.execute(f"CREATE OR REPLACE TABLE spellings AS {distinct}")
-    return table.connection.execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"]
 
 
 def _refuse_changed(levels: Array, refusal: Callable[[int, str], InputError]) -> None:
