@@ -30,7 +30,7 @@ DEFAULTS: dict[Any, Any] = {
     "server.analytics_enabled": False,
     "server.ephemeral.enabled": True,
     "server.ephemeral.startup_timeout_seconds": 180,
-    "server.services.task_run_recorder.flush_interval": 0.2,
+    "server.services.task_run_recorder.flush_interval": 1,  # Prefect rounds it down, and with 0 its loop never rests
 }
 
 

@@ -1,6 +1,7 @@
 """`netexp serve`: a server, a deployment for each spec, and a runner that starts their flow runs."""
 
 import asyncio
+import multiprocessing
 import os
 import signal
 import socket
@@ -134,16 +135,27 @@ async def _run(service: _Service, served: Served) -> None:
             _greet(service, served)
             try:
                 while not (service.stopping or running.done()):
-                    if served.secret and not _listening(served):  # the runner would take minutes to give up on it
-                        runner.pause_on_shutdown = False
+                    if served.secret and not _listening(served):
+                        await _abandon(runner, running)
                         raise ConnectionError("The Prefect server has died.")
                     await deployments.update()
                     await asyncio.wait([running], timeout=POLL_SECONDS)
             finally:
                 stack.close()
-                if runner.started:
+                if runner.started and not running.done():
                     await runner.astop()
-                await running
+                if not running.cancelled():
+                    await running
+
+
+async def _abandon(runner: Runner, running: asyncio.Task[None]) -> None:
+    """Stop without a word to the server, which the runner and its runs would spend minutes trying to reach."""
+    runner.pause_on_shutdown = False
+    for process in multiprocessing.active_children():
+        process.kill()
+    while not running.done():
+        running.cancel()
+        await asyncio.wait([running], timeout=POLL_SECONDS)
 
 
 def _listening(served: Served) -> bool:
