@@ -1,8 +1,8 @@
 from .assignment import Assignment as Assignment
 from .assignment import Design as Design
+from .clustering.bounds import lower_bound as lower_bound
 from .clustering.constraints import Constraints as Constraints
 from .clustering.frontier import frontier as frontier
-from .clustering.bounds import lower_bound as lower_bound
 from .clustering.objective import Clustering as Clustering
 from .clustering.objective import score_clusters as score_clusters
 from .clustering.solve import cluster as cluster
@@ -13,6 +13,7 @@ from .design.declared import declare_assignment as declare_assignment
 from .design.enrolment import Enrolment as Enrolment
 from .design.enrolment import enrol as enrol
 from .design.softblock import softblock as softblock
+from .display import to_frame as to_frame
 from .errors import DesignError as DesignError
 from .errors import EstimationError as EstimationError
 from .errors import InputError as InputError

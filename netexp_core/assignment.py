@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,12 +12,13 @@ from .arrays import Array, Bools, Floats, Ints
 from .design.choice import Choice, Method
 from .design.coins import Coins
 from .design.plan import Plan
-from .errors import EstimationError, InputError, suggestion
+from .display import Row, Tabular, frame
+from .errors import EstimationError, InputError, listing, suggestion
 from .network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Tabular):
     """How units are randomised, and how the result will be analysed. The first arm is the control.
 
     `choice` says why this design was chosen; an experiment randomised elsewhere has none. `covariates` are those
@@ -94,12 +96,20 @@ class Design:
             raise InputError(f"`arm` is {arm!r}, but must name a treatment arm. {suggestion(arm, treatments)}")
         return self.arms.index(arm)
 
-    def __repr__(self) -> str:
-        return f"Design({self.method}, {self.coins.count:,} coins, {self.network.units:,} units, arms {self.arms})"
+    def to_frame(self) -> Any:
+        """Each unit's id, cluster and block."""
+        return frame({"unit_id": self.network.ids, "cluster": self.clusters, "block": self.coins.block[self.clusters]})
+
+    def _rows(self) -> list[Row]:
+        sizes = {"units": self.network.units, "ties": self.network.edges, "coins": self.coins.count}
+        return [{"design": self.method, **sizes, "scheme": self.scheme, "estimator": self.plan.estimator}]
+
+    def _notes(self) -> list[str]:
+        return [f"Arms: {listing(self.arms)}.", *([self.choice.reason] if self.choice else [])]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assignment:
+class Assignment(Tabular):
     """The arm that each coin landed on, as a position in `design.arms`.
 
     In a two-stage design it is a position in `design.saturations`, and `second_stage` holds each unit's arm.
@@ -136,6 +146,12 @@ class Assignment:
         present[self.design.coins.of_unit[units], self.arm_codes[units]] = True
         return present.sum(axis=0)
 
-    def __repr__(self) -> str:
-        counts = np.bincount(self.arm_codes, minlength=len(self.design.arms))
-        return f"Assignment({', '.join(f'{arm}: {n:,}' for arm, n in zip(self.design.arms, counts, strict=True))})"
+    def to_frame(self) -> Any:
+        """Each unit's id, cluster and arm, and its chance of that arm."""
+        units = {"unit_id": self.design.network.ids, "cluster": self.design.clusters}
+        return frame(units | {"arm": self.arm, "probability": self.probability})
+
+    def _rows(self) -> list[Row]:
+        units = np.bincount(self.arm_codes, minlength=len(self.design.arms)).tolist()
+        counts = zip(self.design.arms, units, self.coins_by_arm().tolist(), strict=True)
+        return [{"arm": arm, "units": size, "coins": coins} for arm, size, coins in counts]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from .arrays import Floats
+from .display import Tabular
 from .errors import EstimationError, InputError
 
 # A ratio is near enough to normal only when its denominator lies this many standard errors above zero.
@@ -16,7 +17,7 @@ CLEAR_OF_ZERO = 4
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Tabular):
     """An estimate of a named quantity, with its two-sided interval and its test of zero.
 
     Beyond sampling error, the interval and the test allow for the estimate missing the truth by anything from

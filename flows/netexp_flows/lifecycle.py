@@ -14,6 +14,7 @@ from netexp_registry.spec import load_spec
 from netexp_registry.store.lock import undo_declaration
 from netexp_registry.warehouse import define_outcomes, publish
 
+from .index import index_path, refresh_index
 from .job import Command, Job, Options
 from .steps.analysis import analyze
 from .steps.assignment import assign
@@ -35,8 +36,17 @@ def new_job(
     path = Path(spec).absolute()
     loaded, folder = load_spec(path), find_home(home, path)
     described = loaded.model_dump(mode="json")
-    with recording(folder, loaded.name, command=command, trigger=trigger, spec_path=path, spec=described) as run_id:
-        yield Job(command, loaded, path, folder, run_id, options)
+    run_id = None
+    try:
+        with recording(folder, loaded.name, command=command, trigger=trigger, spec_path=path, spec=described) as run_id:
+            job = Job(command, loaded, path, folder, run_id, options)
+            job.record(index=index_path(folder))
+            yield job
+    except BaseException:
+        if run_id:
+            refresh_index(folder, quietly=True)  # the run's own error is the one to report
+        raise
+    refresh_index(folder)
 
 
 def perform(job: Job, steps: dict[str, Step] = STEPS, flow_run_id: str | None = None) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..arrays import Ints
+from ..display import Row, Tabular, frame
 from ..errors import InputError
 from ..labels import MISSING, encode
 from ..network import Network
@@ -15,7 +16,7 @@ from .kernels import outside_shares, renumber
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class Clustering(Tabular):
     """A partition of the units, scored at one `xi`.
 
     `labels` is in `network.ids` order and runs from 0, numbered by first appearance among the sorted ids.
@@ -35,6 +36,13 @@ class Clustering:
     @property
     def clusters(self) -> int:
         return int(self.labels.max()) + 1
+
+    def to_frame(self) -> Any:
+        """Each unit's cluster, in `network.ids` order."""
+        return frame({"cluster": self.labels})
+
+    def _rows(self) -> list[Row]:
+        return [{name: getattr(self, name) for name in ("clusters", "bias", "variance", "xi", "objective")}]
 
 
 def score_clusters(network: Network, labels: Any, xi: float) -> Clustering:

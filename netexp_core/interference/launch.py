@@ -1,14 +1,16 @@
 """The launch effect: the mean outcome with everyone treated, less the mean with no one treated."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from ..assignment import Assignment, Design
 from ..design.plan import AnalysisOptions, Plan
+from ..display import Row, Tabular, estimate_row
 from ..errors import EstimationError, InputError
 from ..estimates import Estimate, ratio
 from ..regression.bootstrap import wild_bootstrap
@@ -67,7 +69,7 @@ class Sensitivity(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Tabular):
     """The effects of one experiment on one outcome. `arm` needs naming only where there are several treatments."""
 
     sample: Sample
@@ -165,6 +167,12 @@ class Analysis:
         cells = self.saturation_fit
         weights = cells.at(1, 1) - cells.at(0, 0) - cells.within_clusters()
         return cells.contrast(weights, "effect by cluster less effect by unit", level)
+
+    def _rows(self) -> Iterator[Row]:
+        parts = [self.direct, self.spillover] if self.design.network.edges or self.design.saturations else []
+        for arm in self.design.arms[1:]:
+            for effect in (self.launch, self.lift, *parts, self.difference):
+                yield estimate_row(partial(effect, arm), arm=arm, effect=effect.__name__)
 
     def _uncorrected(self, arm: str | None, level: float) -> Estimate:
         """The launch effect if no spillover crossed between clusters.

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from ..assignment import Assignment
 from ..design.plan import Plan
+from ..display import ResultList, Row, Tabular, estimate_row
 from ..errors import InputError, listing
 from ..estimates import Estimate
 from ..neighbours import Neighbours
@@ -27,7 +28,7 @@ PeerSets = dict[str, Neighbours]
 
 
 @dataclass(frozen=True, eq=False)
-class PeerModel:
+class PeerModel(Tabular):
     """A spillover term for each of `peer_sets`. Having been picked on the outcomes, its effect is exploratory."""
 
     name: str
@@ -44,6 +45,9 @@ class PeerModel:
         effect = fit.contrast(fit.regressors.contrast(self._arm, own=1, share=1), "launch effect")
         return replace(effect, method=f"{effect.method} (exploratory)")
 
+    def _rows(self) -> list[Row]:
+        return [estimate_row(lambda: self.effect, name=self.name, bic=float(self.bic))]
+
 
 def select_peer_sets(
     assignment: Assignment,
@@ -53,13 +57,13 @@ def select_peer_sets(
     layers: Sequence[str] | None = None,
     arm: str | None = None,
     id: str | None = None,
-) -> list[PeerModel]:
+) -> ResultList[PeerModel]:
     """Rank models of which ties carry spillover, best first.
 
     For two layers: each alone, their "union", both "separate", and the "disjoint" sets (only the first, only the
     second, both). More layers add subsets found by forward selection, and the five models of the best pair.
     """
-    return rank_peer_sets(prepare_sample(assignment, outcome, covariates, id), layers, arm)
+    return ResultList(rank_peer_sets(prepare_sample(assignment, outcome, covariates, id), layers, arm))
 
 
 def rank_peer_sets(sample: Sample, layers: Sequence[str] | None = None, arm: str | None = None) -> list[PeerModel]:

@@ -1,7 +1,8 @@
 """Metrics that are one total over another, such as spend per order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..arrays import Floats
 from ..assignment import Assignment
 from ..design.plan import AnalysisOptions, Plan
+from ..display import Row, Tabular, estimate_row
 from ..errors import EstimationError
 from ..estimates import Estimate, combine, ratio
 from ..tables import as_numbers, unit_values
@@ -25,7 +27,7 @@ def linearised(numerator: Floats, denominator: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RatioAnalysis:
+class RatioAnalysis(Tabular):
     """A ratio's effects, from the analysis of its `linearised` values and a correction for the denominator moving."""
 
     linear: Analysis
@@ -49,6 +51,11 @@ class RatioAnalysis:
 
     def lift(self, arm: str | None = None, level: float = 0.95) -> Estimate:
         return ratio(self.launch(arm, level), self.untreated_mean(level), "relative lift")
+
+    def _rows(self) -> Iterator[Row]:
+        for arm in self.linear.design.arms[1:]:
+            for effect in (self.launch, self.lift):
+                yield estimate_row(partial(effect, arm), arm=arm, effect=effect.__name__)
 
     def _offset(self, level: float) -> Estimate:
         """How far the untreated ratio lies from the pooled one."""

@@ -9,6 +9,7 @@ from ..arrays import Array, Bools, Floats
 from ..assignment import Assignment
 from ..covariates import is_categorical
 from ..design.plan import AnalysisOptions
+from ..display import ResultDict
 from ..errors import EstimationError, InputError, suggestion
 from ..estimates import Estimate
 from ..labels import MISSING, encode
@@ -30,7 +31,7 @@ def segment_effects(
     level: float = 0.95,
     id: str | None = None,
     **options: Unpack[AnalysisOptions],
-) -> dict[str, Estimate]:
+) -> ResultDict[Estimate]:
     """For each segment, the effect on its units of treating everyone, whether in the segment or not.
 
     `segments` has a value for each unit, or names a covariate. It must be fixed before the treatment. The estimates'
@@ -56,10 +57,10 @@ def segment_effects(
     # A fit's influence stops at the last coin that it saw.
     influences = {name: effect.influence for name, effect in effects.items() if effect.influence is not None}
     length = max(design.coins.count, *map(len, influences.values()))
-    return {
-        name: replace(effects[name], influence=np.pad(influence, (0, length - len(influence))))
+    return ResultDict(
+        (name, replace(effects[name], influence=np.pad(influence, (0, length - len(influence)))))
         for name, influence in influences.items()
-    }
+    )
 
 
 def segment_effect(assignment: Assignment, outcome: Floats, inside: Bools, **settings: Any) -> Estimate:

@@ -1,14 +1,14 @@
 """A fitted regression, from which contrasts and joint tests are drawn on demand."""
 
-import html
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from ..arrays import Array, Floats, Ints
+from ..display import Row, Tabular, estimate_row
 from ..errors import EstimationError, InputError, listing, suggestion
 from ..estimates import Estimate
 from .projection import Projection, project
@@ -16,7 +16,6 @@ from .sandwich import CLUSTERED, NEEDS_LEVERAGE, UNCLUSTERED, classical_se, sand
 from .satterthwaite import satterthwaite, wishart_df
 
 Contrast = str | Mapping[str, float]  # a term, or a weight for each of several
-PRINTED_TERMS = 40
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class JointTest:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Tabular):
     """Least-squares coefficients, in the order of `names`. `fit[name]` is one coefficient's Estimate."""
 
     model: Projection
@@ -174,32 +173,17 @@ class Fit:
     def _plain_df(self) -> int:
         return self.rows - self.parameters if self.clusters is None else self.clusters - 1
 
-    @cached_property
-    def _summary(self) -> str:
-        table = [["", "estimate", "se", "df", "low", "high", "p"]]
-        notes = [f"Rows left out for {reason}: {count:,}." for reason, count in self.left_out.items() if count]
-        notes += [f"Dropped as collinear: {listing(self.dropped)}."] if self.dropped else []
-        for name, value in zip(self.names[:PRINTED_TERMS], self.coefficients, strict=False):
-            try:
-                term = self[name]
-            except EstimationError as refusal:
-                table.append([name, f"{value:.4g}", *"-" * 5])
-                notes.append(str(refusal))
-            else:
-                numbers = [f"{term.value:.4g}", f"{term.se:.4g}", f"{term.df:,.1f}", f"{term.low:.4g}"]
-                table.append([name, *numbers, f"{term.high:.4g}", f"{term.p_value:.2g}"])
-        if len(self.names) > PRINTED_TERMS:
-            notes.append(f"Terms not shown: {len(self.names) - PRINTED_TERMS:,}. See `names`.")
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+    def _rows(self) -> Iterator[Row]:
+        for name, value in zip(self.names, self.coefficients.tolist(), strict=True):
+            yield estimate_row(partial(self.contrast, name), term=name, value=value)
+
+    def _title(self) -> str:
         size = f"{self.rows:,} rows" + (f" in {self.clusters:,} clusters" if self.clusters else "")
-        return "\n".join([self.title, f"{size}; {self.vcov} errors; 95% intervals", *lines, *notes])
+        return f"{self.title}\n{size}; {self.vcov} errors"
 
-    def __repr__(self) -> str:
-        return self._summary
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self._summary)}</pre>"
+    def _notes(self) -> list[str]:
+        notes = [f"Rows left out for {reason}: {count:,}." for reason, count in self.left_out.items() if count]
+        return notes + ([f"Dropped as collinear: {listing(self.dropped)}."] if self.dropped else [])
 
 
 def fit_arrays(

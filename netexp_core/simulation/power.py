@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..assignment import Design
+from ..display import Tabular
 from ..errors import EstimationError, InputError
 from ..estimates import Estimate
 from ..interference.launch import estimate
@@ -39,7 +40,7 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Power:
+class Power(Tabular):
     """What a design's planned analysis achieves. Each `_se` is a figure's standard error from having finite draws.
 
     `power` is the share of intervals that exclude zero on the effect's side, or on either side for an effect of 0.

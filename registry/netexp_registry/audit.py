@@ -68,6 +68,12 @@ def differences(before: Record, after: Record, tolerance: float = 0.0) -> list[R
     ]
 
 
+def state_name(concluded: object, analysed: object, collecting: object, assigned: object) -> str:
+    """The furthest state that an experiment has reached, given whether it has reached each."""
+    reached = {"concluded": concluded, "analysed": analysed, "collecting": collecting, "assigned": assigned}
+    return next((state for state, has in reached.items() if has), "draft")
+
+
 def _same(one: Any, other: Any, tolerance: float) -> bool:
     if isinstance(one, float) and isinstance(other, float):
         return math.isclose(one, other, rel_tol=tolerance, abs_tol=tolerance**2)
@@ -96,10 +102,9 @@ def _state(experiment: Experiment) -> Record:
     analysed = runs_with(experiment.home, experiment.name, "results")
     latest = read_run(experiment.home, analysed[-1]) if analysed else {}
     files = len(current(all_batches(experiment)))
-    reached = {"concluded": row.concluded_at, "analysed": analysed, "collecting": files, "assigned": row.locked_at}
     return {
         "experiment": experiment.name,
-        "state": next((state for state, has in reached.items() if has), "draft"),
+        "state": state_name(row.concluded_at, analysed, files, row.locked_at),
         **{key: getattr(row, key) for key in ("created_at", "locked_at", "concluded_at", "conclusion")},
         "outcome_files": files,
         "last_run": runs(experiment.name, experiment.home)[0],

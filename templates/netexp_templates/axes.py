@@ -1,8 +1,9 @@
 """Where a chart puts its marks. Positions are percentages, so a chart fits any width and its text keeps its size."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from .numbers import percent, power_of, to_place
 
@@ -36,6 +37,19 @@ def axis(values: Iterable[float], *, shares: bool = False) -> Axis:
     marks = [i * step for i in range(first, last + 1)]
     ticks = [(mark, percent(mark) if shares else to_place(mark, place, trim=True)) for mark in marks]
     return Axis(marks[0], marks[-1], ticks)
+
+
+def timeline(times: Sequence[str]) -> tuple[list[float], list[tuple[float, str]]]:
+    """Where each of several rising times lies from 0 to 1, and labels in UTC for a few that lie well apart."""
+    moments = [datetime.fromisoformat(time).astimezone(UTC) for time in times]
+    span = moments[-1] - moments[0]
+    places = [(moment - moments[0]) / span if span else 1.0 for moment in moments]
+    style = "%H:%M" if span < timedelta(days=1) else "%d %b" if span < timedelta(days=300) else "%b %Y"
+    ticks: list[tuple[float, str]] = []
+    for place, moment in zip(reversed(places), reversed(moments), strict=True):
+        if not ticks or ticks[-1][0] - place >= 0.95 / MOST_STEPS:
+            ticks.append((place, moment.strftime(style)))
+    return places, ticks[::-1]
 
 
 def estimate_axis(estimates: Iterable[Mapping[str, float]]) -> Axis:

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 
+from netexp_flows.summaries.picture import picture
 from netexp_templates.pages import render_design, render_results
 from report_records import experiment, record
 
@@ -17,7 +18,8 @@ LONG = "net_revenue_" * 20
 
 @cache
 def usual(kind):
-    return record(experiment(kind))
+    case = experiment(kind)
+    return record(case) | {"picture": picture(case.assignment.design)}
 
 
 @cache
@@ -92,7 +94,7 @@ def test_the_answer_and_its_chart_are_on_the_first_screen(show, render, viewport
     ("low", "high", "heading", "interval"),
     [
         (1.0, 1.46, "Launching treatment would raise spend by about 1.2 per unit", "+1.00 to +1.46"),
-        (-1.46, -1.0, "Launching treatment would lower spend by about 1.2 per unit", "-1.46 to -1.00"),
+        (-1.46, -1.0, "Launching treatment would lower spend by about 1.2 per unit, which is worse", "-1.46 to -1.00"),
         (-0.2, 0.6, "No clear effect of launching treatment on spend", "-0.20 to +0.60"),
     ],
 )
@@ -100,8 +102,47 @@ def test_headline_says_what_the_interval_says(show, low, high, heading, interval
     shown = deepcopy(usual("cluster"))
     shown["results"]["headline"]["effects"][0] |= {"value": (low + high) / 2, "low": low, "high": high}
     page = show(render_results(shown))
-    assert page.inner_text("h1") == heading
+    assert page.inner_text("#headline h2") == heading
     assert f"95% interval from {interval}" in page.inner_text(".lead").replace("\N{MINUS SIGN}", "-")
+
+
+@pytest.mark.parametrize(
+    ("decision", "changes", "guardrail", "heading"),
+    [
+        ("invalid", {}, "held", "The estimate for spend, only for finding the cause"),
+        ("wait", {}, "unsettled", "So far, launching treatment would raise spend by about 2.0 per unit, but a guard"),
+        ("do not launch", {}, "harmed", "by about 2.0 per unit, but a guardrail is harmed"),
+        ("do not launch", {"better": "lower", "ratio": True}, "held", "raise spend by about 2.0, which is worse"),
+    ],
+)
+def test_the_first_screen_agrees_with_the_verdict(show, decision, changes, guardrail, heading):
+    shown = deepcopy(usual("cluster"))
+    results, departure = shown["results"], "The analysis departs from the locked plan: it does."
+    results["verdict"] |= {"decision": decision, "arm": None}
+    results["headline"] |= changes
+    results["headline"]["effects"][0] |= {"value": 2.0, "low": 1.7, "high": 2.3}
+    results["guardrails"] = [{"arm": "treatment", "status": guardrail}]
+    page = show(render_results(shown | {"notes": [departure], "departures": [departure]}), PHONE)
+    assert page.inner_text("h1").lower().startswith(decision)
+    assert heading in page.inner_text("#headline h2")
+    assert ("lift" in page.inner_text("#headline")) == (decision != "invalid")
+    assert page.inner_text("main").count(departure) == page.inner_text("#verdict").count(departure) == 1
+    assert bottom(page.locator("#headline .ticks")) <= PHONE["height"]
+
+
+@pytest.mark.parametrize(
+    ("render", "order"),
+    [
+        (render_results, "verdict headline effects spillover design arms method checks cross-checks inputs provenance"),
+        (render_design, "decision rule frontier cluster-sizes picture balance detectable plan inputs provenance"),
+    ],
+)
+def test_sections_come_in_order_and_the_contents_lead_to_them(show, render, order):
+    page = show(render(usual("cluster")))
+    found = page.locator("main > section").evaluate_all("all => all.map(section => section.id)")
+    assert found == [name for name in order.split() if name in found]
+    assert {*order.split()} - {*found} <= {"balance"}
+    assert set(page.locator("nav a").evaluate_all("all => all.map(link => link.hash.slice(1))")) <= set(found)
 
 
 def test_arms_coded_as_numbers_read_as_arms(show):
@@ -194,3 +235,32 @@ def test_page_stays_small_with_any_number_of_files(render):
     )
     assert len(html.encode()) < 2_000_000
     assert html.count("19,800 more files") == 2
+
+
+def test_page_stays_small_with_fifty_arms_and_many_metrics_segments_and_looks():
+    shown = deepcopy(usual("cluster"))
+    results, arms = shown["results"], [f"{i} {'&' * 100}" for i in range(49)]
+    effect = results["headline"]["effects"][0]
+
+    def for_each_arm(item):
+        return [item | {"arm": arm} for arm in arms]
+
+    entry = {"metric": LONG, "comparisons": for_each_arm(results["effects"][0]["comparisons"][0])}
+    segments = [effect | {"segment": LONG, "units": 10}] * 51
+    times = [f"2026-03-01T00:{minute:02}:00+00:00" for minute in range(60)]
+    results["headline"]["effects"] = for_each_arm(effect)
+    results["verdict"]["arm"] = arms[-1]
+    results |= {
+        "sections": [*results["sections"], "guardrails", "trend", "segments"],
+        "effects": [entry] * 200,
+        "estimates": results["estimates"] * 5000,
+        "arms": for_each_arm(results["arms"][0] | {"metrics": results["arms"][0]["metrics"] * 100}),
+        "spillover": for_each_arm(results["spillover"][0]),
+        "guardrails": for_each_arm(entry | {"status": "held", "better": "lower", "margin": 1, "effect": effect}) * 50,
+        "trend": [point for time in times for point in for_each_arm(effect | {"as_of": time})],
+        "segments": {"metric": LONG, "groupings": for_each_arm({"covariate": LONG, "segments": segments}) * 20},
+    }
+    html = render_results(shown)
+    assert len(html.encode()) < 2_000_000
+    assert "more metrics not shown" in html
+    assert html.split('id="trend"')[1].split("<bdi>")[2].startswith("arm 48 ")

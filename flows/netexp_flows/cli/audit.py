@@ -65,8 +65,12 @@ def conclude(
 ) -> None:
     """End an experiment, and with it its schedule."""
     from netexp_registry import audit
+    from netexp_registry.home import find_home
+
+    from ..index import refresh_index
 
     state = audit.conclude(name, home, reason)
+    refresh_index(find_home(home))
     output.show(state, list(_state(state)), json)
 
 

@@ -17,6 +17,7 @@ _FILES = {
     "unit_effects_file": "Unit-level effects",
     "database": "Database",
     "design_report": "Design report",
+    "index": "All experiments",
     "report": "Report",
 }
 

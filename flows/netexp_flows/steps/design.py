@@ -13,12 +13,11 @@ from netexp_registry.population import Population, read_population
 from netexp_registry.spec import Spec
 from netexp_registry.store.basis import Basis, analysis_settings, design_settings, hash_inputs
 from netexp_registry.store.designs import read_manifest, save_design, save_draw
-from netexp_templates.pages import render_design
 
 from ..job import Job
 from ..progress import progress_bar
 from .locked import check_lock, record_basis
-from .reports import record_design, write_report
+from .reports import record_design, write_design_report
 
 
 def design(job: Job) -> None:
@@ -26,7 +25,7 @@ def design(job: Job) -> None:
     if not check_lock(job):
         update_draft(job)
     record_design(job)
-    job.record(design_report=write_report(job, "design", render_design))
+    write_design_report(job)
 
 
 def update_draft(job: Job) -> None:

@@ -34,7 +34,9 @@ def check_lock(job: Job) -> bool:
         record_basis(job, manifest)
         job.record(locked_at=lock.locked_at)
         for change in deviations(lock.spec, job.spec):
-            job.note(f"The analysis departs from the locked plan: {change}.")
+            departure = f"The analysis departs from the locked plan: {change}."
+            job.note(departure)
+            job.append("departures", departure)
         if asked > reached and job.command not in ("enrol", "run"):
             job.note(f"The ramp stays at {reached:g} until `netexp enrol` raises it to {asked:g}.")
         _note_changed_files(job, roster, manifest)

@@ -8,7 +8,6 @@ import netexp_core as ne
 from netexp_core.clustering.search import part
 from netexp_core.simulation.power import batches, combine, simulate
 from netexp_core.simulation.scenario import scenario
-from netexp_templates.pages import render_design
 
 from ..job import Job
 from ..progress import progress_bar
@@ -16,7 +15,7 @@ from ..spreading import cluster, spread
 from ..summaries.sections import Summary, plain
 from .design import make_design, update_draft
 from .locked import check_lock
-from .reports import record_design, write_report
+from .reports import record_design, write_design_report
 
 DRAWS = 500
 
@@ -57,7 +56,7 @@ def power(job: Job) -> None:
     declared = design.plan.spillover_for(outcome_sd) if design.network.edges else None
     table = given | {"effect": effect, "draws": draws, "outcome_sd": outcome_sd, "declared": declared, "rows": rows}
     job.record(power=plain(table))
-    job.record(design_report=write_report(job, "design", render_design))
+    write_design_report(job)
 
 
 def _rivals(job: Job, seed: int) -> list[ne.Design]:

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from netexp_templates.pages import render_design
+
 from ..job import Job
 from ..summaries.design import summarise_design
+from ..summaries.picture import picture
 
 _PROVENANCE = ("run_id", "started_at", "trigger", "flow_run_id", "seed", "locked_at", "inputs", "versions")
 
@@ -13,6 +16,12 @@ _PROVENANCE = ("run_id", "started_at", "trigger", "flow_run_id", "seed", "locked
 def record_design(job: Job) -> None:
     if "design" not in job.read():
         job.record(design=summarise_design(job.stored.design, job.stored.population, job.spec))
+
+
+def write_design_report(job: Job) -> None:
+    """The picture is made for this page alone, so it costs an analysis nothing and stays out of the run's record."""
+    drawn = picture(job.stored.design)
+    job.record(design_report=write_report(job, "design", lambda run: render_design(run | {"picture": drawn})))
 
 
 def write_report(job: Job, kind: str, render: Callable[[dict[str, Any]], str]) -> Path:

@@ -190,11 +190,11 @@ def enrolment(study: Study) -> Summary:
 
 SECTIONS = {
     "decision": decision,
-    "detectable": detectable,
     "rule": rule,
     "frontier": frontier,
     "cluster_sizes": cluster_sizes,
     "balance": balance,
+    "detectable": detectable,
     "plan": plan,
     "enrolment": enrolment,
 }

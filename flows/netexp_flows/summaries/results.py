@@ -31,6 +31,7 @@ def headline(readout: Readout) -> Summary:
     return {
         "headline": {
             "metric": metric,
+            "better": readout.spec.metrics[metric].better,
             "ratio": metric in readout.circumstances.denominators,
             "control": readout.assignment.design.arms[0],
             "effects": [

@@ -12,6 +12,7 @@ from .sections import Summary
 
 SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 MOST_PEER_MODELS = 5
+FEW_UNITS = 30  # near a share, below which the response there rests on the model
 
 
 def spillover(readout: Readout) -> Summary:
@@ -25,7 +26,7 @@ def spillover(readout: Readout) -> Summary:
             {
                 "arm": arm,
                 "parts": attempt(partial(_parts, analysis, arm)),
-                "sensitivity": analysis.sensitivity(arm)._asdict(),
+                "sensitivity": analysis.sensitivity(arm, readout.level(readout.primary))._asdict(),
                 "interference": attempt(analysis.interference) if design.saturations else None,
             }
             for arm in readout.treatments
@@ -61,7 +62,7 @@ def _parts(analysis: Analysis, arm: str) -> Summary:
         exposure, seen = peers.mean(assignment.arm_codes == index), analysis.sample.observed & (peers.degree > 0)
     nearest = np.rint(exposure * (len(SHARES) - 1)).astype(int)
     response = [
-        {"treated": treated, "share": share, "units": units}
+        {"treated": treated, "share": share, "units": units, "sparse": units < FEW_UNITS}
         | analysis.response(share, treated=treated, arm=arm).to_dict()
         for treated in (False, True)
         for share, units in zip(

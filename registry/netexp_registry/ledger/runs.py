@@ -16,13 +16,13 @@ from netexp_core.errors import InputError, NetexpError
 
 from ..home import StorageError
 from .database import has_ledger, now, open_ledger, transaction
-from .tables import experiments, runs
+from .tables import batches, experiments, runs
 
 Trigger = Literal["command", "schedule", "on_demand"]
 
 PACKAGES = ("netexp-core", "numpy", "scipy", "numba", "duckdb", "prefect")
 SEED_BITS = 48  # exact in every reader of JSON
-STORED_PATHS = ("report", "design_report", "assignment_file", "unit_effects_file", "database")
+STORED_PATHS = ("report", "design_report", "assignment_file", "unit_effects_file", "database", "index")
 _ORDER = ("number", "turn")
 _LISTED = [column for column in runs.c if not isinstance(column.type, sa.JSON) and column.name not in _ORDER]
 
@@ -92,6 +92,38 @@ def list_runs(home: Path, experiment: str | None = None) -> list[dict[str, Any]]
     with transaction(home) as ledger:
         _mark_crashed(ledger, home)
         return [dict(row) for row in ledger.execute(query).mappings()]
+
+
+def overview(home: Path, most_runs: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Every experiment with its latest run, design report and analysis, and the latest runs of them all.
+
+    Both are newest first. Paths are relative to the home. No run's whole results are loaded.
+    """
+    found = {key: runs.c.results[key].as_string().label(key) for key in ("report", "design_report")}
+    found |= {key: runs.c.results["verdict", key].as_string().label(key) for key in ("decision", "reason")}
+    brief = sa.select(*_LISTED, *found.values())
+    newest = brief.order_by(runs.c.number.desc())
+    done = brief.where(runs.c.status == "completed").order_by(runs.c.turn.desc())
+    latest = {
+        "last_run": newest,
+        "last_design": done.where(found["design_report"].is_not(None)),
+        "last_analysis": done.where(found["decision"].is_not(None)),
+    }
+    in_use = sa.exists().where(batches.c.experiment == experiments.c.name, batches.c.retired_at.is_(None))
+    counted = (
+        sa.select(experiments, sa.func.count().label("runs"), in_use.label("has_outcomes"))
+        .join(runs)
+        .group_by(experiments.c.name)
+        .order_by(sa.func.max(runs.c.number).desc())
+    )
+    with transaction(home) as ledger:
+        _mark_crashed(ledger, home)
+        listed = [dict(row) for row in ledger.execute(counted).mappings()]
+        for item in listed:
+            for key, query in latest.items():
+                row = ledger.execute(query.where(runs.c.experiment == item["name"]).limit(1)).mappings().first()
+                item[key] = row and dict(row)
+        return listed, [dict(row) for row in ledger.execute(newest.limit(most_runs)).mappings()]
 
 
 def read_run(home: Path, run_id: str) -> dict[str, Any]:

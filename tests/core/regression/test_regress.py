@@ -79,7 +79,7 @@ def test_a_formula_cannot_see_the_callers_variables():
 def test_the_fit_prints_a_row_a_term_and_escapes_its_html():
     fit = ne.regress(TABLE | {"<b>": TABLE["age"]}, "y ~ dose + `<b>`", cluster="village")
     lines = str(fit).splitlines()
-    assert lines[1] == "180 rows in 9 clusters; CR2 errors; 95% intervals"
+    assert lines[1] == "180 rows in 9 clusters; CR2 errors"
     assert lines[4].split()[:3] == ["dose", f"{fit['dose'].value:.4g}", f"{fit['dose'].se:.4g}"]
     assert "<b>" not in fit._repr_html_()
 
