@@ -43,12 +43,16 @@ def reading_of(spec: Spec) -> dict[str, Any]:
     return reading | (event_reading(spec) if spec.has_events else {"columns": spec.metric_columns})
 
 
+def files_to_read(experiment: Experiment, spec: Spec) -> list[Path]:
+    """The outcome files without our own exports, which a pattern such as **/*.csv would take in."""
+    return [path for path in outcome_files(spec) if not path.resolve().is_relative_to(experiment.folder.parent)]
+
+
 def find_changes(experiment: Experiment, spec: Spec, folder: Path) -> Changes:
     assert spec.outcomes
     pattern = os.path.relpath(spec.outcomes.table, folder)
     reading = reading_of(spec)
-    # A pattern such as **/*.csv would otherwise take in our own exports.
-    paths = [path for path in outcome_files(spec) if not path.resolve().is_relative_to(experiment.folder.parent)]
+    paths = files_to_read(experiment, spec)
     digests = file_digests(experiment, paths)
     files = {os.path.relpath(path, folder): (path, digest) for path, digest in zip(paths, digests, strict=True)}
     hashes = set(digests)
@@ -84,18 +88,20 @@ def load_changes(
                 account = to_jsonable_python((stage_events if spec.has_events else stage_outcomes)(spec, path, staged))
                 # A quiet hour may bring no event of any unit, which is no fault once other files have shown the ids.
                 proven = spec.has_events and any(batch.account["used"] for batch in [*changes.unchanged, *added])
-                account = _count_unknown(duck, staged, account, proven)
+                account = count_unknown(duck, staged, account, proven)
                 stored = staged.relative_to(experiment.home).as_posix()
                 added.append(Batch(source, digest, changes.pattern, changes.reading, stored, account, run_id, now()))
                 progress(len(added) / len(changes.to_load))
             if not spec.has_events:
-                _refuse_conflicts(duck, experiment, [*changes.unchanged, *added], spec.metric_columns)
+                batches = [*changes.unchanged, *added]
+                rows = matched_rows(experiment, batches, spec.metric_columns)
+                refuse_conflicts(duck, rows, [batch.source for batch in batches], spec.metric_columns)
     added = [_keep(experiment, batch) for batch in added]
     replace_batches(experiment, run_id, [*changes.superseded, *(changes.missing if drop_missing else [])], added)
     return added
 
 
-def _count_unknown(duck: Connection, staged: Path, account: dict[str, Any], proven: bool) -> dict[str, Any]:
+def count_unknown(duck: Connection, staged: Path, account: dict[str, Any], proven: bool) -> dict[str, Any]:
     """Move the rows of people outside the experiment from `used` to `left_out`."""
     ((unknown, examples),) = duck.execute(f"""
         SELECT sum(rows), min(id, 3)
@@ -113,8 +119,8 @@ def _count_unknown(duck: Connection, staged: Path, account: dict[str, Any], prov
     return account | {"used": account["used"] - unknown, "left_out": account["left_out"] | {UNKNOWN: unknown}}
 
 
-def _refuse_conflicts(duck: Connection, experiment: Experiment, batches: Sequence[Batch], columns: list[str]) -> None:
-    rows = matched_rows(experiment, batches, columns)
+def refuse_conflicts(duck: Connection, rows: str, sources: Sequence[str], columns: list[str]) -> None:
+    """Refuse two values for one unit. `rows` is SQL as from `matched_rows`, whose `file` is a place in `sources`."""
     for i, column in enumerate(columns):
         conflict = duck.execute(f"""
             SELECT unit_id, min(value_{i}) AS low, max(value_{i}) AS high,
@@ -124,7 +130,7 @@ def _refuse_conflicts(duck: Connection, experiment: Experiment, batches: Sequenc
         if conflict:
             unit, low, high, first, second, count = conflict
             raise InputError(
-                f"{batches[first].source} and {batches[second].source} disagree on {column!r} for {count:,} of the "
+                f"{sources[first]} and {sources[second]} disagree on {column!r} for {count:,} of the "
                 f"units: {unit!r} has both {low} and {high}. Keep one row a unit. To correct a file, save the new "
                 "version under the same name."
             )

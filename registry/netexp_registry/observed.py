@@ -17,12 +17,17 @@ from .store.roster import Roster, read_roster
 
 
 def ids_query(roster: Roster) -> str:
-    """SQL for `written`, `unit_id`, `position` and `since`, with a row for each way that a unit's id may be written.
+    """SQL for `written`, `unit_id`, `position` and `since`."""
+    return written_ids(f"SELECT unit_id, position, since FROM ({roster.members()})")
+
+
+def written_ids(members: str) -> str:
+    """SQL that adds `written` to a query of units, with a row for each way that its `unit_id` may be written.
 
     An id comes back as it is, or as the exported CSV has it.
     """
     return f"""(
-        WITH members AS MATERIALIZED (SELECT unit_id, position, since FROM ({roster.members()}))
+        WITH members AS MATERIALIZED ({members})
         SELECT unit_id AS written, * FROM members
         UNION ALL SELECT {spreadsheet_text("unit_id", "members")} AS exported, * FROM members WHERE exported != unit_id
     )"""

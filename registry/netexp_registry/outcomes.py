@@ -21,13 +21,14 @@ _NOT_DATA = (".", "~$")  # hidden files, and the locks that office programs keep
 
 
 def outcome_files(spec: Spec) -> list[Path]:
-    """The file that `outcomes.table` names or, failing that, the files that it matches as a pattern, sorted.
+    return matching_files(spec.outcomes.table) if spec.outcomes else []
+
+
+def matching_files(pattern: Path) -> list[Path]:
+    """The file of this name or, failing that, the files that it matches as a pattern, sorted.
 
     Numbers in names sort by value, so that day9 comes before day10.
     """
-    if not spec.outcomes:
-        return []
-    pattern = spec.outcomes.table
     if pattern.is_file():
         return [pattern]
     if pattern.is_dir():

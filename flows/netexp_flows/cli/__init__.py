@@ -4,10 +4,11 @@ import sys
 
 from netexp_core.errors import NetexpError
 
-from . import audit, serving
+from . import audit, serving, starting
 from .commands import app
 from .output import printable
 
+app.add_typer(starting.app)
 app.add_typer(serving.app)
 app.add_typer(audit.app)
 

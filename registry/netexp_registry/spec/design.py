@@ -32,7 +32,7 @@ class DesignSpec(Section):
     balance: Balancing = "auto"
     saturations: tuple[Size, ...] | None = None
     probability: Text | None = None
-    control: Annotated[Text, BeforeValidator(_label)] | None = None
+    control: Annotated[Text, BeforeValidator(_label, json_schema_input_type=str | int | bool)] | None = None
     arms: dict[Text, Positive] | None = None  # None is an even split into "control" and "treatment"
 
     @property

@@ -22,7 +22,7 @@ from .section import Section
 from .units import UnitsSpec
 from .values import Text
 
-_FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
+FILE_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[^\W_]([\w .-]{0,58}\w)?", re.IGNORECASE)
 
 
 class Spec(Section):
@@ -63,7 +63,7 @@ class Spec(Section):
     @field_validator("name")
     @classmethod
     def _usable_as_file_name(cls, name: str) -> str:
-        if not _FILE_NAME.fullmatch(name):
+        if not FILE_NAME.fullmatch(name):
             raise ValueError(
                 f"{name!r} cannot be a file name. Use up to 60 letters, digits, spaces, '-', '_' and '.', "
                 "with a letter or digit at each end."
