@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import repeat
+from operator import lt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +80,8 @@ def positions(values: Any, labels: Array) -> Ints:
 
 def recode(encoded: Encoded, levels: Array) -> Ints:
     """The codes of the same values among other `levels`, as `encode` or `union` gave them; MISSING if not there."""
+    if encoded.levels is levels:
+        return encoded.codes
     if encoded.levels.dtype.kind == levels.dtype.kind == "i" and len(levels):
         at = np.minimum(np.searchsorted(levels, encoded.levels), len(levels) - 1)
         moved = np.where(levels[at] == encoded.levels, at, MISSING)
@@ -89,6 +92,8 @@ def recode(encoded: Encoded, levels: Array) -> Ints:
 
 def union(*encoded: Encoded) -> Array:
     """The levels that occur in any of these, sorted."""
+    if all(each.levels is encoded[0].levels for each in encoded):
+        return encoded[0].levels
     levels = np.concatenate([each.levels for each in encoded])
     return _sorted(levels.tolist()) if levels.dtype == object else _encode_integers(levels).levels
 
@@ -105,6 +110,8 @@ def _encode_integers(array: Array) -> Encoded:
 
 
 def _encode_objects(values: list[Any]) -> Encoded:
+    if _sorted_words(values):
+        return Encoded(np.arange(len(values), dtype=np.int32), np.array(values, dtype=object))
     distinct = dict.fromkeys(values)
     labels = list(map(_canonical, distinct))
     levels = _sorted(labels)
@@ -113,6 +120,13 @@ def _encode_objects(values: list[Any]) -> Encoded:
         code_of = dict(zip(distinct, codes.tolist(), strict=True))
         codes = np.fromiter(map(code_of.__getitem__, values), dtype=np.int32, count=len(values))
     return Encoded(codes, levels)
+
+
+def _sorted_words(values: list[Any]) -> bool:
+    """Whether the values are their own levels already, as the distinct ids that a database gives usually are."""
+    if set(map(type, values)) != {str} or not all(map(lt, values, values[1:])):
+        return False
+    return list(map(_canonical, values)) == values
 
 
 def _sorted(labels: Sequence[int | str | None]) -> Array:
@@ -128,6 +142,8 @@ def _look_up(labels: Sequence[int | str | None], levels: Array) -> Ints:
 
 
 def _canonical(value: Any) -> int | str | None:
+    if type(value) is str and value.isascii() and value.isidentifier():  # the usual case, which nothing below changes
+        return value
     if is_missing(value):
         return None
     if isinstance(value, (float, np.floating)):

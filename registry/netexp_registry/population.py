@@ -6,14 +6,14 @@ import numpy as np
 
 from netexp_core.arrays import Array, Ints
 from netexp_core.errors import listing
-from netexp_core.labels import MISSING, Encoded, as_text, recode, union
+from netexp_core.labels import MISSING, Encoded, as_text, encode, recode, union
 from netexp_core.network import Network
 
 from .reading.account import FileAccount
 from .reading.formats import open_table
-from .reading.labels import read_groups, read_ids, read_labels
+from .reading.labels import read_groups, read_id_columns, read_ids, read_labels
 from .reading.numbers import read_numbers
-from .reading.table import BLANK, Request, Table, trimmed
+from .reading.table import BLANK, Graph, Request, Table, trimmed
 from .reading.times import holds_times, time_expression
 from .spec import NetworkSpec, Spec, UnitsSpec, column_key
 
@@ -106,17 +106,19 @@ def _unit_rows(table: Table, column: int) -> tuple[Array, Ints, int]:
 def _read_network(section: NetworkSpec, units: Array | None) -> tuple[Network, FileAccount]:
     request = Request(section.edges, section.edges, section, section.columns, section.header)
     with open_table(request) as table:
-        ends = [read_ids(table, column) for column in _end_columns(table, section)]
-        labels = union(*ends) if units is None else units
+        ends = read_id_columns(table, _end_columns(table, section))
+        graph = table.graph or Graph((), False, None)
+        directed = graph.directed if section.directed is None else section.directed
+        labels = units if units is not None else union(*ends, *([encode(graph.nodes)] if graph.nodes else []))
         complete = (ends[0].codes != MISSING) & (ends[1].codes != MISSING)
         incomplete, examples = int((~complete).sum()), listing(ends[0].levels[:3])
-        # Each end's codes are let go as soon as they are positions, which matters at 100 million ties.
-        source, target = (recode(ends.pop(0), labels) for _ in range(2))
+        source, target = _positions(ends, labels)
         if incomplete == len(source) and units is None:
             raise request.refusal("there are no ties. Give it one row a tie, with the ids of both ends.")
-        weight = _weights(table, table.column(section.weight), complete) if section.weight else None
+        weighted_by = section.weight or graph.weight
+        weight = _weights(table, table.column(weighted_by), complete) if weighted_by else None
         layer = _layers(table, table.column(section.layer), complete) if section.layer else None
-        network = Network.from_positions(labels, source, target, weight=weight, layer=layer, directed=section.directed)
+        network = Network.from_positions(labels, source, target, weight=weight, layer=layer, directed=directed)
         if section.layer_weights is not None:
             network = network.mixed(section.layer_weights)
         counts = network.row_counts
@@ -132,6 +134,14 @@ def _read_network(section: NetworkSpec, units: Array | None) -> tuple[Network, F
             "zero weight": counts.zero_weight,
         }
         return network, table.account("network", counts.used, counts.merged, left_out)
+
+
+def _positions(ends: list[Encoded], labels: Array) -> list[Ints]:
+    """Empties `ends`: each one's codes are let go as soon as they are positions, which matters at 100 million ties."""
+    if (levels := ends[0].levels) is ends[1].levels and levels is not labels:  # one look-up then serves both
+        moved = recode(Encoded(np.append(np.arange(len(levels)), MISSING), levels), labels)
+        return [moved[ends.pop(0).codes] for _ in range(2)]
+    return [recode(ends.pop(0), labels) for _ in range(2)]
 
 
 def _end_columns(table: Table, section: NetworkSpec) -> list[int]:

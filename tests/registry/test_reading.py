@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from input_files import adds_up, read_edges, read_units, stage, ties, write, write_parquet
 from netexp_core import InputError
-from netexp_registry.reading import delimited
+from netexp_registry.reading import text
 
 CLEAN = "id,spend,note\n7,1234.5,£\n007,,b\nJosé,-0.25,c\n"
 ROWS = [("7", 1234.5), ("007", None), ("José", -0.25)]
@@ -146,7 +146,7 @@ def test_utf8_is_never_taken_for_windows_text(tmp_path, symbol):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_text_past_the_limit_is_refused(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
+    monkeypatch.setattr(text, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="Convert it to Parquet"):
         stage(write(tmp_path, pack(b"id,spend\n" + b"1,1\n" * 1000)))
 
@@ -258,6 +258,6 @@ def test_paths_and_column_names_stay_text(tmp_path):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, spend, separator, quoting):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("id", "spend"), *spend.items()])
-    assert dict(stage(write(tmp_path_factory.mktemp("saved"), text.getvalue()), decimal=".")[0]) == spend
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=separator, quoting=quoting).writerows([("id", "spend"), *spend.items()])
+    assert dict(stage(write(tmp_path_factory.mktemp("saved"), saved.getvalue()), decimal=".")[0]) == spend

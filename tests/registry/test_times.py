@@ -5,7 +5,7 @@ import pytest
 
 from input_files import read_units, stage, write, write_parquet
 from netexp_core import InputError
-from netexp_registry.reading import delimited
+from netexp_registry.reading import text
 from netexp_registry.reading.formats import open_table
 from netexp_registry.reading.table import Request
 from netexp_registry.reading.times import time_expression
@@ -81,6 +81,6 @@ def test_text_reads_the_same_in_blocks(tmp_path, monkeypatch, encoding):
     rows = [f'{"é" * (i > 20)}u{i},{i},"a\r\n# b"\r\n' + "# note\r\n\r\n" * (i % 7 == 6) for i in range(40)]
     path = write(tmp_path, ("id,spend,text\r\n" + "".join(rows)).encode(encoding))
     whole = stage(path)
-    monkeypatch.setattr(delimited, "BLOCK", 100)
+    monkeypatch.setattr(text, "BLOCK", 100)
     assert stage(path) == whole
     assert ("éu39", 39) in whole[0]

@@ -4,21 +4,15 @@ The text is tidied into a UTF-8 copy in which every row keeps its line, and Duck
 It passes through memory one block of lines at a time.
 """
 
-import codecs
 import csv
-import gzip
 import io
 import itertools
 import re
 import tempfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
 
-import charset_normalizer
 import duckdb
 
 from netexp_core.errors import InputError
@@ -26,16 +20,9 @@ from netexp_core.errors import InputError
 from ..duck import Connection, file_literal, literal
 from .layout import SAMPLE_LINES, SPREADSHEET_ERROR, Layout, find_layout, is_comment
 from .table import BLANK, Request, Table
+from .text import LONG_LINE, LONGEST_LINE, text_blocks
 
-MOST_BYTES = 8 * 1024**3
-BLOCK = 2**24
-LONGEST_LINE = 100_000
 _NOT_DATA = "title or comment"
-_NOT_TEXT = (
-    "this is not Parquet, and as text it has NUL bytes or is not in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or "
-    "give its `encoding` in the spec."
-)
-_LONG_LINE = f"a line is over {LONGEST_LINE:,} characters long. Save it as CSV, one row a line."
 _LINE = re.compile(r'((?:(?<![^\n\t,;|])"(?:[^"]|""){0,2000}+"|.)*+)\n')  # it runs on inside a quoted value
 
 
@@ -62,56 +49,9 @@ def open_delimited(connection: Connection, request: Request) -> Table:
 
     def place(row: int) -> str:
         line, _ = next(itertools.islice(_records(request), row, None))
-        return f"line {line:,}"
+        return f"{request.line} {line:,}"
 
     return Table(connection, request, layout.names, place, dict(+skipped), decimal_points=layout.separator != ";")
-
-
-@contextmanager
-def _opened(request: Request) -> Iterator[IO[bytes]]:
-    with request.path.open("rb") as file:
-        try:
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise request.refusal(f"the file is damaged or incomplete ({error}). Export it again.") from None
-
-
-def _encoding(request: Request) -> str:
-    """The spec's, or else that of the first block which is not plain ASCII. A file past the limit is refused."""
-    sample, size = b"", request.path.stat().st_size
-    with _opened(request) as file:
-        while size <= MOST_BYTES and (block := file.read(BLOCK)):
-            if not sample and not block.isascii():
-                wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                sample = block if wide else block + file.readline(BLOCK)  # so as not to end within a letter
-            size = max(size, file.tell())
-    if size > MOST_BYTES:
-        raise request.refusal(f"it has more than {MOST_BYTES / 1024**3:g} GB of text. Convert it to Parquet.")
-    if request.options.encoding or not sample:
-        return request.options.encoding or "utf_8"
-    readings = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), preemptive_behaviour=False
-    )
-    if not readings:
-        raise request.refusal(_NOT_TEXT)
-    # Its own ranking goes by how much the text reads like prose, and can turn a UTF-8 "£" into "Â£".
-    return min((reading.encoding for reading in readings), key=lambda encoding: encoding == "cp1252")
-
-
-def _blocks(request: Request) -> Iterator[str]:
-    """The text in runs of whole lines, each ending in a plain line break."""
-    encoding = _encoding(request)
-    with _opened(request) as file, io.TextIOWrapper(file, encoding, newline="") as reader:
-        try:
-            while text := reader.read(BLOCK) + (rest := reader.readline(BLOCK + LONGEST_LINE)):
-                if "\0" in text:
-                    raise request.refusal(_NOT_TEXT)
-                if len(rest) == BLOCK + LONGEST_LINE:
-                    raise request.refusal(_LONG_LINE)
-                text = text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-                yield text if text.endswith("\n") else text + "\n"
-        except UnicodeError as error:
-            raise request.refusal(f"the file is not in {encoding} ({error}). Correct `encoding`.") from None
 
 
 def _tidied(request: Request) -> tuple[Layout, Iterator[str], Counter[str]]:
@@ -119,14 +59,16 @@ def _tidied(request: Request) -> tuple[Layout, Iterator[str], Counter[str]]:
 
     The counts are complete once the text has been read.
     """
-    blocks = _blocks(request)
+    blocks = text_blocks(request)
     first = next(blocks, "\n")
     head = list(itertools.islice(_lines(first, request), SAMPLE_LINES))
     layout = find_layout(head, request)
     separator, titles = layout.separator, head[: layout.body - layout.header]
     skipped = Counter(_NOT_DATA if line.strip(f" \t{separator}") else BLANK for line in titles)
     start = sum(len(line) + 1 for line in head[: layout.body])
-    header = head[layout.body - 1] if layout.header else None
+    # A header of numbers, such as 0,1, may come again as a real row.
+    repeatable = layout.header and not all(name.isdigit() for name in layout.names)
+    header = head[layout.body - 1] if repeatable else None
 
     def body() -> Iterator[str]:
         above, quoted = first.count("\n", 0, start), False
@@ -149,7 +91,7 @@ def _lines(text: str, request: Request) -> Iterator[str]:
     while start < len(text):
         line = _LINE.match(text, start, start + LONGEST_LINE + 1)
         if not line:
-            raise request.refusal(_LONG_LINE)
+            raise request.refusal(LONG_LINE)
         yield line[1]
         start = line.end()
 
@@ -177,8 +119,8 @@ def _without_other_lines(
         elif not quoted and layout.numbered and not SPREADSHEET_ERROR.match(line):
             number = above + text.count("\n", 0, match.end())
             raise InputError(
-                f"{request.shown}, line {number:,}: {line[:80]!r} could be a row or a comment. Put its first value "
-                "in quotes if it is a row, or a space after the # if it is a comment."
+                f"{request.shown}, {request.line} {number:,}: {line[:80]!r} could be a row or a comment. "
+                "Put its first value in quotes if it is a row, or a space after the # if it is a comment."
             )
         else:
             return match[0]
@@ -227,5 +169,5 @@ def _malformed(request: Request) -> InputError:
                     "Give every row the same columns, put quotes around a value that holds the separator, and start "
                     "a note with '# '."
                 )
-            return InputError(f"{request.shown}, line {line:,}: {problem}")
+            return InputError(f"{request.shown}, {request.line} {line:,}: {problem}")
     return request.refusal('a quoted value has text after its closing mark. Write a mark inside quotes twice ("").')

@@ -1,7 +1,7 @@
 """Reading a column of ids or categories. `netexp_core.labels` says what counts as the same one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,7 +21,12 @@ _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 def read_labels(table: Table, column: int) -> Encoded:
-    """Each row's position among the column's distinct labels. Python sees only the distinct values."""
+    """Each row's position among the column's distinct labels."""
+    return _numbered(table, column) or _spelled(table, [column])[0]
+
+
+def _numbered(table: Table, column: int) -> Encoded | None:
+    """The labels, if the column holds only numbers."""
     cell, kind = f"c{column}", table.type_of(column)
     if kind in ("float", "double"):
         try:
@@ -29,8 +34,8 @@ def read_labels(table: Table, column: int) -> Encoded:
         except InputError as error:
             raise table.request.refusal(f"in column {table.names[column]!r}: {error}") from None
     text = f"{cell}::VARCHAR"
-    plain_integers = f"bool_and(try_cast({text} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {text})"
-    if kind in _INTEGERS or table.summarise(plain_integers)[0]:
+    other = f"try_cast({text} AS BIGINT)::VARCHAR IS DISTINCT FROM {text}"
+    if kind in _INTEGERS or table.first_row(other) is None:
         numbers = table.fetch(cell if kind in _INTEGERS else f"{text}::BIGINT")
         if not np.ma.is_masked(numbers):
             return encode(np.ma.getdata(numbers))
@@ -39,33 +44,50 @@ def read_labels(table: Table, column: int) -> Encoded:
         codes[~np.ma.getmaskarray(numbers)] = present.codes
         return Encoded(codes, present.levels)
 
-    execute = table.connection.execute
-    execute(
-        f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT coalesce({text}, '') AS spelling FROM cells ORDER BY 1"
-    )
+    return None
+
+
+def _spelled(table: Table, columns: Sequence[int]) -> list[Encoded]:
+    """Columns of text, with one set of levels. Python sees only the distinct values."""
+    execute, texts = table.connection.execute, [f"coalesce(c{column}::VARCHAR, '')" for column in columns]
+    every = " UNION ALL ".join(f"SELECT {text} AS spelling FROM cells" for text in texts)
+    execute(f"CREATE OR REPLACE TABLE spellings AS SELECT DISTINCT spelling FROM ({every}) ORDER BY 1")
     distinct = encode(execute("SELECT spelling FROM spellings").fetchnumpy()["spelling"])
-    joined = execute(
-        f"SELECT row, spellings.rowid::INTEGER AS at FROM cells JOIN spellings ON coalesce({text}, '') = spelling"
-    ).fetchnumpy()
-    codes = np.empty(len(joined["row"]), dtype=np.int32)
-    codes[joined["row"]] = distinct.codes[joined["at"]]
-    return Encoded(codes, distinct.levels)
+    encoded = []
+    for text in texts:
+        joined = execute(
+            f"SELECT row, spellings.rowid::INTEGER AS at FROM cells JOIN spellings ON {text} = spelling"
+        ).fetchnumpy()
+        codes = np.empty(len(joined["row"]), dtype=np.int32)
+        codes[joined["row"]] = distinct.codes[joined["at"]]
+        encoded.append(Encoded(codes, distinct.levels))
+    return encoded
 
 
 def read_ids(table: Table, column: int) -> Encoded:
     """Labels that must match those of another file, so ones that a spreadsheet has changed are refused."""
-    ids = read_labels(table, column)
-    if ids.levels.dtype != object:
-        return ids
+    return read_id_columns(table, [column])[0]
+
+
+def read_id_columns(table: Table, columns: Sequence[int]) -> list[Encoded]:
+    """Ids of one kind, such as both ends of ties. Columns of text share their levels, which are worked out once."""
+    found = {column: ids for column in columns if (ids := _numbered(table, column))}
+    if not (texts := [column for column in columns if column not in found]):
+        return list(found.values())
+    found |= zip(texts, _spelled(table, texts), strict=True)
 
     def refusal(level: int, problem: str) -> InputError:
-        return table.refusal(int(np.argmax(ids.codes == level)), column, problem)
+        column = next(column for column in texts if (found[column].codes == level).any())
+        return table.refusal(int(np.argmax(found[column].codes == level)), column, problem)
 
-    _refuse_changed(ids.levels, refusal)
-    last = int(ids.codes[-1])
-    if last != MISSING and _TOTAL.fullmatch(str(ids.levels[last])) and (ids.codes == last).sum() == 1:
-        raise refusal(last, " in the last row, which looks like a summary. Remove the row, or move it if it is a unit.")
-    return ids
+    if (levels := found[texts[0]].levels).dtype == object:
+        _refuse_changed(levels, refusal)
+        for codes in (found[column].codes for column in texts):
+            last = int(codes[-1])
+            if last != MISSING and _TOTAL.fullmatch(str(levels[last])) and (codes == last).sum() == 1:
+                remedy = "Remove the row, or move it if it is a unit."
+                raise refusal(last, f" in the last row, which looks like a summary. {remedy}")
+    return [found[column] for column in columns]
 
 
 def id_expression(table: Table, column: int) -> str:
@@ -124,6 +146,8 @@ def _whole_numbers(table: Table, column: int) -> str | None:
 def _refuse_changed(levels: Array, refusal: Callable[[int, str], InputError]) -> None:
     texts = {at: label for at, label in enumerate(levels.tolist()) if isinstance(label, str)}
     for at, label in texts.items():
+        if label[0].isalpha():
+            continue
         if _ROUNDED.fullmatch(label):
             raise refusal(at, f", an id in scientific notation, which may have lost its last digits. {_AS_TEXT}")
         if SPREADSHEET_ERROR.fullmatch(label):

@@ -98,7 +98,17 @@ def _by_values(parsed: dict[str, list[Line]], lines: list[str], request: Request
     if header is None and any(not _POSITIONAL.fullmatch(column_key(name)) for name in request.wanted):
         header = True
     fitting = [line for line in rows if len(_filled(line.cells)) <= width and len(line.cells) >= min(2, width)] or rows
-    if header is None:
+    if header is None and separator != " " and _numbers_columns(rows[0]):
+        # Beside a column of row numbers, or above ids that are words, it can only be a header.
+        if rows[0].cells[0] and (
+            len(rows) == 1 or any(line.cells[0].removesuffix(".0").isdigit() for line in rows[1:])
+        ):
+            raise request.refusal(
+                f"{request.line} 1 ({', '.join(rows[0].cells)[:80]}) could be a tie, or the header that pandas gives "
+                "to columns without names. Under [network], set `header = false` for a tie, or `header = true`."
+            )
+        first, header = rows[0], True
+    elif header is None:
         first, header = _start_of_edge_list(fitting, request)
     else:
         least = min(2, width) if header else 1
@@ -106,6 +116,17 @@ def _by_values(parsed: dict[str, list[Line]], lines: list[str], request: Request
     body = [line.cells for line in rows if line.number >= first.number + header and not _marked(line.cells)]
     names = _fitted(first.cells, body) if header else [f"column{i + 1}" for i in range(width)]
     return Layout(separator, names, first.number + header, header, _numbered(body))
+
+
+def _numbers_columns(line: Line) -> bool:
+    """Whether this is the file's first line, and counts 0, 1 and so on."""
+    cells = line.cells if line.cells[0] else line.cells[1:]
+    return line.number == 0 and len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
+
+
+def names_ends(cells: list[str]) -> bool:
+    """Whether two or more of the cells are such words as head the ends of a tie."""
+    return sum(bool(_END_NAME.search(cell.casefold())) for cell in cells) > 1
 
 
 def _start_of_edge_list(rows: list[Line], request: Request) -> tuple[Line, bool]:
@@ -123,7 +144,7 @@ def _start_of_edge_list(rows: list[Line], request: Request) -> tuple[Line, bool]
         return at + 1 < len(rows) and all(_SERIAL.search("".join(pair)) for pair in ends[at + 1 :])
 
     for at, pair in enumerate(ends[:TITLE_LINES]):
-        if len(pair) < 2 or not all(_END_NAME.search(cell.casefold()) for cell in pair):
+        if not names_ends(list(pair)):
             continue
         if not all(id_like[at]) and (at <= first_tie or (at == first_tie + 1 and serial_after(at))):
             return rows[at], True
@@ -139,8 +160,8 @@ def _start_of_edge_list(rows: list[Line], request: Request) -> tuple[Line, bool]
 
 def _header_or_tie(line: Line, request: Request) -> InputError:
     return request.refusal(
-        f"line {line.number + 1} ({', '.join(line.cells)[:80]}) could be a header or a tie. Under [network], name "
-        "the columns in `source` and `target`, or set `header = false` if there is no header."
+        f"{request.line} {line.number + 1} ({', '.join(line.cells)[:80]}) could be a header or a tie. Under "
+        "[network], name the columns in `source` and `target`, or set `header = false` if there is no header."
     )
 
 

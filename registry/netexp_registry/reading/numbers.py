@@ -63,6 +63,8 @@ def number_expressions(table: Table, columns: Sequence[int], or_categories: Coll
             if survey.text is not None:
                 other = ", or list the column in `units.categorical`" if column in or_categories else ""
                 remedy = f"Write a plain number, or leave the cell blank if it is missing{other}."
+                if column in table.labelled:
+                    remedy = "It is a value label. Set `value_labels = false` to read the codes, if those are amounts."
                 raise table.refusal(survey.text, column, f", which is not a number. {remedy}")
             expression = _parsed(column, _decimal_mark(table, column, survey, marks))
         numbers[column] = expression

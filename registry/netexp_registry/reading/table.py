@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from netexp_core.arrays import Array
 from netexp_core.errors import InputError, listing, suggestion
 
 from ..duck import Connection
-from ..spec import FileSection, column_key
+from ..spec import FileSection, NetworkSpec, column_key
 from .account import FileAccount
 
 BLANK = "blank"
@@ -27,9 +29,44 @@ class Request:
     options: FileSection
     wanted: Sequence[str]  # the columns that the spec names; they mark the header
     header: bool | None = True  # None leaves it to the file
+    line: str = "line"  # what messages call a line of the text
+
+    @property
+    def network(self) -> NetworkSpec | None:
+        """The spec's section, if it is ties that are wanted."""
+        return self.options if isinstance(self.options, NetworkSpec) else None
 
     def refusal(self, message: str) -> InputError:
         return InputError(f"{self.shown}: {message}")
+
+    def damaged(self, error: BaseException) -> InputError:
+        cause = str(error).partition("\n")[0][:200]
+        return self.refusal(f"the file is damaged or incomplete ({cause}). Export it again.")
+
+    def too_large(self, most: int) -> InputError:
+        return self.refusal(f"it holds more than {most / 1024**3:g} GB when unpacked. Convert it to Parquet.")
+
+    def part(self, key: str, names: Sequence[str]) -> str:
+        """Which of the file's sheets or tables to read: the one that the spec's `key` names, or the only one."""
+        if not names:
+            raise self.refusal("the file holds no table. Export it again.")
+        if (wanted := getattr(self.options, key)) is None:
+            if len(names) > 1:
+                raise self.refusal(f"the file holds {listing(names)}. Name one of them in `{key}`.")
+            return names[0]
+        found = [name for name in names if name == wanted] or [n for n in names if column_key(n) == column_key(wanted)]
+        if len(found) != 1:
+            raise self.refusal(f"`{key}` is {wanted!r}, which the file does not hold. {suggestion(wanted, names)}")
+        return found[0]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """What a graph file or a matrix says besides its ties."""
+
+    nodes: Sequence[str]  # those without ties too
+    directed: bool
+    weight: str | None  # the column of weights
 
 
 @dataclass(frozen=True)
@@ -45,6 +82,8 @@ class Table:
     place: Callable[[int], str]  # where a user finds the row at this position
     skipped: Mapping[str, int] = field(default_factory=dict)  # lines that are not in `cells`, by reason
     decimal_points: bool = True  # false where 1.234 may well mean 1234
+    labelled: Collection[int] = ()  # the columns in which value labels stand for codes
+    graph: Graph | None = None
 
     @property
     def named(self) -> list[int]:
@@ -93,6 +132,18 @@ class Table:
         reasons = Counter(self.skipped) + Counter({reason: int(count) for reason, count in left_out.items()})
         rows = self.summarise("count(*)")[0] + sum(self.skipped.values())
         return FileAccount(role, str(self.request.shown), rows, int(used), int(merged), dict(reasons))
+
+
+def numbered_row(row: int) -> str:
+    return f"row {row + 1:,}"
+
+
+def load_columns(connection: Connection, columns: Sequence[Sequence[str]]) -> None:
+    """Make columns of text the relation `cells`."""
+    arrays = {f"c{i}": np.array(column, dtype=object) for i, column in enumerate(columns)}
+    connection.register("given", {"row": np.arange(len(columns[0])), **arrays})
+    texts = ", ".join(f"nullif({name}::VARCHAR, '') AS {name}" for name in arrays)
+    connection.execute(f"CREATE TABLE cells AS SELECT row, {texts} FROM given")
 
 
 def trimmed(column: int) -> str:

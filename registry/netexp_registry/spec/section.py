@@ -27,12 +27,15 @@ class Section(pydantic.BaseModel):
 
 
 class FileSection(Section):
-    """How a text file is written, for the cases that the file itself does not settle."""
+    """How a file is written, for the cases that the file itself does not settle."""
 
     encoding: Text | None = None
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    sheet: Text | None = None
+    table_name: Text | None = None
+    value_labels: pydantic.StrictBool = True
 
     @field_validator("encoding")
     @classmethod
