@@ -34,7 +34,7 @@ def numeric_columns(covariates: Mapping[str, Array]) -> dict[str, Floats]:
 
 def rank_scores(covariates: Mapping[str, Array]) -> dict[str, Floats]:
     """The normal scores of each skewed number, such as spend, whose bulk its raw values squeeze into a point."""
-    scores = {}
+    scores: dict[str, Floats] = {}
     for name, values in covariates.items():
         numbers = np.empty(0) if is_categorical(values) else as_numbers(values, name)
         known = ~np.isnan(numbers)

@@ -67,7 +67,7 @@ class ResponseFit:
         influence = influence * self.unit / np.sqrt(kept * counted)
         se = float(np.linalg.norm(influence))
         df = max(df * kept, 1.0)
-        lean, sure, unsure = self._allowance(missed, se / np.sqrt(weights @ self.gram @ weights))
+        lean, sure, unsure = self._allowance(missed, se / float(weights @ self.gram @ weights) ** 0.5)
         # A one-sided allowance lets the other end come in, but only as far as the allowance is sure.
         spread = np.hypot(se, unsure) + 1e-300
         ends = [critical_value(df, level, size / spread) * spread - size for size in (abs(sure), abs(lean))]
