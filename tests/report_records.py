@@ -1,11 +1,13 @@
 """Small simulated experiments, and the records from which their reports are rendered."""
 
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 
 import netexp_core as ne
 from netexp_flows.summaries import summarise_design, summarise_results
+from netexp_flows.summaries.picture import picture
 from netexp_registry.population import Population
 from netexp_registry.spec import Spec
 
@@ -92,3 +94,10 @@ def record(case):
             "versions": {"netexp-core": "0.1.0", "numpy": "2.2.0"},
         },
     }
+
+
+@cache
+def usual(kind):
+    """The record of `experiment(kind)`. Tests share it, so one that changes it takes a copy."""
+    case = experiment(kind)
+    return record(case) | {"picture": picture(case.assignment.design)}

@@ -15,7 +15,6 @@ from .axes import axis, estimate_axis, timeline
 GENERATOR = '<meta name="generator" content="netexp">'
 MOST_BYTES = 1_900_000
 ROW_LIMITS = (200, 50, 10, 1)  # for each list on a page; the first at which the page fits is used
-MOST_INDEXED = 10 * ROW_LIMITS[0]
 LONGEST_NAME = 400
 
 

@@ -6,20 +6,13 @@ from functools import cache
 
 import pytest
 
-from netexp_flows.summaries.picture import picture
 from netexp_templates.pages import render_design, render_results
-from report_records import experiment, record
+from report_records import experiment, record, usual
 
 PHONE, LAPTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 720}
 PAGES = pytest.mark.parametrize("render", [render_design, render_results])
 MARKUP = '$5 <b>off</b> & "more" $x^2$ </svg></title><script>{{ 7 * 7 }}'
 LONG = "net_revenue_" * 20
-
-
-@cache
-def usual(kind):
-    case = experiment(kind)
-    return record(case) | {"picture": picture(case.assignment.design)}
 
 
 @cache

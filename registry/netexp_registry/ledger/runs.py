@@ -94,36 +94,19 @@ def list_runs(home: Path, experiment: str | None = None) -> list[dict[str, Any]]
         return [dict(row) for row in ledger.execute(query).mappings()]
 
 
-def overview(home: Path, most_runs: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """Every experiment with its latest run, design report and analysis, and the latest runs of them all.
-
-    Both are newest first. Paths are relative to the home. No run's whole results are loaded.
-    """
-    found = {key: runs.c.results[key].as_string().label(key) for key in ("report", "design_report")}
-    found |= {key: runs.c.results["verdict", key].as_string().label(key) for key in ("decision", "reason")}
-    brief = sa.select(*_LISTED, *found.values())
-    newest = brief.order_by(runs.c.number.desc())
-    done = brief.where(runs.c.status == "completed").order_by(runs.c.turn.desc())
-    latest = {
-        "last_run": newest,
-        "last_design": done.where(found["design_report"].is_not(None)),
-        "last_analysis": done.where(found["decision"].is_not(None)),
-    }
-    in_use = sa.exists().where(batches.c.experiment == experiments.c.name, batches.c.retired_at.is_(None))
-    counted = (
-        sa.select(experiments, sa.func.count().label("runs"), in_use.label("has_outcomes"))
-        .join(runs)
-        .group_by(experiments.c.name)
-        .order_by(sa.func.max(runs.c.number).desc())
+def overview(home: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Every experiment, and every run with its verdict and its reports' paths within the home, newest first."""
+    found = [runs.c.results[key].as_string().label(key) for key in ("report", "design_report")]
+    found += [runs.c.results["verdict", key].as_string().label(key) for key in ("decision", "reason")]
+    in_use = sa.select(batches.c.experiment).where(batches.c.retired_at.is_(None))
+    queries = (
+        sa.select(experiments, experiments.c.name.in_(in_use).label("has_outcomes")),
+        sa.select(*_LISTED, runs.c.turn, *found).order_by(runs.c.number.desc()),
     )
     with transaction(home) as ledger:
         _mark_crashed(ledger, home)
-        listed = [dict(row) for row in ledger.execute(counted).mappings()]
-        for item in listed:
-            for key, query in latest.items():
-                row = ledger.execute(query.where(runs.c.experiment == item["name"]).limit(1)).mappings().first()
-                item[key] = row and dict(row)
-        return listed, [dict(row) for row in ledger.execute(newest.limit(most_runs)).mappings()]
+        known, history = ([dict(row) for row in ledger.execute(query).mappings()] for query in queries)
+    return known, history
 
 
 def read_run(home: Path, run_id: str) -> dict[str, Any]:

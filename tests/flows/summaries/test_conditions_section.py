@@ -4,7 +4,7 @@ import pytest
 
 import netexp_core as ne
 from netexp_templates.pages import render_results
-from report_records import experiment, record
+from report_records import experiment, record, usual
 
 
 def asking_for(share, *args, **options):
@@ -14,7 +14,7 @@ def asking_for(share, *args, **options):
 
 
 def test_the_section_is_left_out_unless_asked_for():
-    assert 'id="conditions"' not in render_results(record(experiment()))
+    assert 'id="conditions"' not in render_results(usual("cluster"))
 
 
 def test_the_section_has_counts_estimates_and_reasons():

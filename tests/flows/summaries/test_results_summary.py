@@ -6,7 +6,7 @@ import pytest
 
 import netexp_core as ne
 from netexp_core.design.plan import Plan
-from report_records import DIRECT, SPILLOVER, experiment, results_summary
+from report_records import DIRECT, SPILLOVER, experiment, results_summary, usual
 
 THREE_ARMS = {"control": 0.4, "a": 0.3, "b": 0.3}
 
@@ -23,7 +23,7 @@ def test_first_estimate_is_the_primary_launch_effect(kind):
 
 
 def test_planted_effect_is_recovered():
-    primary = results_summary(experiment())["estimates"][0]
+    primary = usual("cluster")["results"]["estimates"][0]
     assert primary["value"] == pytest.approx(DIRECT + SPILLOVER, abs=0.3)
 
 
