@@ -64,7 +64,7 @@ def test_init_keeps_names_as_text(tmp_path):
 
 
 def test_init_finds_a_matrix(tmp_path):
-    (tmp_path / "m.csv").write_text("".join(",".join("01"[abs(i - j) == 1] for j in USERS) + "\n" for i in USERS))
+    write_csv(tmp_path / "m.csv", ["", *USERS], [[i, *(int(abs(i - j) == 1) for j in USERS)] for i in USERS])
     write_csv(tmp_path / "people.csv", ["id"], [[i] for i in USERS])
     assert initialised(tmp_path).network.edges.name == "m.csv"
 

@@ -4,6 +4,7 @@ import glob
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from .samples import Sample, read_sample, says
 
 MOST_FILES = 30
 SUFFIXES = re.compile(r"\.(csv|tsv|txt|gz|parquet|xlsx?|ods|dta|jsonl|ndjson|graphml|gml|edges)", re.IGNORECASE)
-_TIES = "edges?|edgelist|ties|friends|friendships|contacts|links|network|graph|graphml|gml|follows|adj|adjacency|matrix"
+_TIES = "edges?|edgelist|ties|friends|friendships|contacts|links|network|graph|follows"
 _UNITS = "units|users|people|households|members|customers|students|nodes|baseline|census|roster"
 _OUTCOMES = "outcomes?|events?|results?|endline|follow_?up|after|post|orders|purchases"
 
@@ -93,13 +94,11 @@ def _data_files(folder: Path) -> Iterator[Path]:
 
 
 def _read_any(path: Path) -> Sample:
-    """A table, or else a matrix, which has no header to be read by."""
-    try:
-        return read_sample(path)
-    except InputError:
-        if (ties := _read_edges(path)).is_graph:
+    """A graph file or a matrix as its ties, and anything else as a table."""
+    with suppress(InputError):
+        if (ties := read_sample(path, ties=True, header=None)).is_graph:
             return ties
-        raise
+    return read_sample(path)
 
 
 def _read_edges(path: Path) -> Sample:

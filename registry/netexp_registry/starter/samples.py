@@ -67,7 +67,7 @@ def read_sample(path: Path, *, ties: bool = False, header: bool | None = True, p
         table.connection.execute(f"CREATE TEMP TABLE cells AS FROM cells LIMIT {ROWS}")
         columns = [_column(table, at) for at in table.named if table.names.count(table.names[at]) == 1]
     if not (columns := [column for column in columns if column.values]):
-        raise InputError(f"{path}: the file has no rows. Export it again.")
+        raise InputError(f"{path}: no column has both a name and a value. Write its section of the spec by hand.")
     return Sample(path, columns, pattern, table.graph is not None)
 
 
