@@ -11,7 +11,7 @@ from netexp_core.network import Network
 
 from .reading.account import FileAccount
 from .reading.formats import open_table
-from .reading.labels import read_groups, read_id_columns, read_ids, read_labels
+from .reading.labels import read_groups, read_id_columns, read_ids
 from .reading.numbers import read_numbers
 from .reading.table import BLANK, Graph, Request, Table, trimmed
 from .reading.times import holds_times, time_expression
@@ -61,7 +61,7 @@ def _read_units(section: UnitsSpec, design: dict[str, str]) -> Population:
         covariates = {
             name: numbers[at[name]][rows]
             if at[name] in numbers and name not in section.categorical
-            else _strings(read_labels(table, at[name]), rows)
+            else _strings(read_groups(table, at[name]), rows)
             for name in section.covariates
         }
         columns = {

@@ -129,6 +129,8 @@ def test_json_records_may_differ(tmp_path):
     records = [{"id": 2**64 + 1}, {"a/b": "2.5", "id": "007", "more": {"x": [1]}}, {"id": 7, "a/b": True}]
     path = write(tmp_path, "\r\n\n".join(map(json.dumps, records)).encode("utf-16"))
     assert dict(stage(path, ["a/b"])[0]) == {"7": 1, "007": 2.5, str(2**64 + 1): None}
+    with pytest.raises(InputError, match="a whole graph"):
+        read_edges(write(tmp_path, '{"nodes": [{"id": 1}], "links": []}'))
     with pytest.raises(InputError, match=r"record 2.*lost its last digits"):
         stage(write(tmp_path, '{"id": 1, "spend": 1}\n{"id": 1.2345678901234568e17}'))
 
@@ -208,6 +210,7 @@ def test_direction_and_shape_of_a_matrix(tmp_path):
     for content, keys, message in [
         (",a,b\na,0,1\nb,0,0\n", {}, "half of a symmetric one"),
         (",a,b\na,0,-1\nb,-1,0\n", {}, "entry for 'a' and 'b'.*0 or more"),
+        ("user1,user2,user3\n0,1,0\n1,0,1\n0,1,0\n", {}, "could be an adjacency matrix"),
         ("0 1\n1 0\n", {"matrix": True}, "no ids"),
         (",a,b,c\na,0,1,1\nb,1,0,0\nd,1,0,0\n", {"matrix": True}, "different ids"),
         ("0 0 1 0 0 0 0\n0 0 0 1 0 0 0\n", {}, "could be an adjacency matrix"),
@@ -251,3 +254,8 @@ def test_files_that_expand_past_a_limit_are_refused(tmp_path, monkeypatch):
     }.items():
         with pytest.raises(InputError, match=message):
             read_edges(write(tmp_path, content))
+
+
+def test_a_category_in_two_letter_cases_is_refused(tmp_path):
+    with pytest.raises(InputError, match="'red', but other rows have 'RED'"):
+        read_units(write(tmp_path, "id,kind\n1,RED\n2,red\n3,blue\n"), covariates=["kind"])

@@ -26,6 +26,8 @@ def open_json_lines(connection: Connection, request: Request, copy: Path) -> Tab
     if len(keys) > MOST_KEYS:
         raise request.refusal(f"the records have more than {MOST_KEYS:,} keys. Write one record a row.")
     names = [key for (key,) in keys]
+    if "nodes" in names and {"links", "edges"}.intersection(names):
+        raise request.refusal("this is a whole graph in JSON. Write one record a tie, or save it as GraphML.")
     # DuckDB spells out a large float, which would then pass for an exact id.
     columns = ", ".join(
         rf"if(regexp_full_match(v[{i + 1}], '-?\d{{17,}}\.0'), v[{i + 1}]::DOUBLE::VARCHAR, v[{i + 1}]) AS c{i}"

@@ -158,7 +158,7 @@ def _refuse_changed(levels: Array, refusal: Callable[[int, str], InputError]) ->
 
 
 def read_groups(table: Table, column: int) -> Encoded:
-    """Labels of arms, clusters or layers, where a word in two letter cases would split a group in two."""
+    """Labels of arms, clusters, layers or categories, where a word in two letter cases would split a group in two."""
     groups = read_labels(table, column)
     spellings: dict[str, str] = {}
     for at, label in enumerate(groups.levels.tolist()):

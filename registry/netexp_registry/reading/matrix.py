@@ -1,5 +1,6 @@
 """Telling an adjacency matrix from an edge list, and turning it into one. Only its ties are kept in memory."""
 
+import csv
 import itertools
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from netexp_core.labels import as_text, encode
 from ..duck import Connection
 from .layout import SEPARATORS, TITLE_LINES, names_ends, split
 from .table import Graph, Request, Table, load_columns
-from .text import beginning, text_blocks
+from .text import LONG_LINE, beginning, text_blocks
 
 MOST_UNITS = 20_000
 _NO_TIE = re.compile(r"(0+([.,]0*)?(e[-+]?\d+)?|false|na|nan|-)?", re.IGNORECASE)
@@ -36,11 +37,15 @@ def matrix_in_text(connection: Connection, request: Request) -> Table | None:
     lines = (line for line in lines if line.strip(' \t,;|"') and not line.startswith(("# ", "% ")))
     if not (head := list(itertools.islice(lines, 10))):
         return None
-    separator = request.options.separator or next((s for s in SEPARATORS if len(split(head[-1], s)) > 1), ",")
-    width = len(split(head[-1], separator))
-    rows = (split(line, separator) for line in itertools.chain(head, lines))
-    titled = itertools.dropwhile(lambda cells: len(cells) < width - 1 or sum(map(bool, cells)) < 2, rows)
-    return _ties(connection, request, titled, headed=False)
+    separators = (request.options.separator,) if request.options.separator else SEPARATORS
+    try:
+        separator = next((each for each in separators if len(split(head[-1], each)) > 1), ",")
+        width = len(split(head[-1], separator))
+        rows = (split(line, separator) for line in itertools.chain(head, lines))
+        untitled = itertools.dropwhile(lambda cells: len(cells) < width - 1 or sum(map(bool, cells)) < 2, rows)
+        return _ties(connection, request, untitled, headed=False)
+    except csv.Error:  # a value of enormous length
+        raise request.refusal(LONG_LINE) from None
 
 
 def matrix_in_table(table: Table) -> Table | None:
@@ -51,7 +56,7 @@ def matrix_in_table(table: Table) -> Table | None:
     order = sorted(range(len(table.names)), key=lambda i: table.names[i] != "__index_level_0__")
     texts = ", ".join(f"coalesce(c{i}::VARCHAR, '')" for i in order)
     result = table.connection.execute(f"SELECT {texts} FROM cells LIMIT {len(order) + 2}")
-    rows = itertools.chain([[table.names[i] for i in order]], map(list, iter(result.fetchone, None)))  # type: ignore[arg-type]
+    rows = itertools.chain([[table.names[i] for i in order]], map(list, iter(result.fetchone, None)))
     return _ties(table.connection, table.request, rows, headed=True)
 
 
@@ -86,7 +91,7 @@ def _ties(connection: Connection, request: Request, lines: Iterator[list[str]], 
         return None
     elif len(body) == width == len(top):
         rows, skip, sources = body, 0, ids
-    elif len(rows) == width - 1 and not headed:
+    elif len(rows) == width - 1 > 1 and not headed:
         skip, sources = 1, (ids := _ids([row.first for row in rows]))
     elif len(rows) == width and not headed and top[0]:
         if section.first_id is None:
@@ -154,7 +159,8 @@ def _resembles_matrix(top: list[str], rows: list[Row]) -> bool:
     body, width = rows[1:], rows[-1].width
     if not body or not all(_AMOUNT.fullmatch(value) for row in body for i, value in row.entries.items() if i):
         return False
-    if names_ends(top) and len({re.sub(r"\d+", "", cell) for cell in top[1:]}) > (width > 3):
+    # Words such as "user" may head the ends of ties, or be the stem of all of a matrix's ids.
+    if names_ends(top) and (width < 3 or len({re.sub(r"\d+", "", cell) for cell in top if cell}) > 1):
         return False
     if width <= 3:  # as small as many an edge list
         square = [part for part in (rows, body) if len(part) == width]
