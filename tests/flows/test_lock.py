@@ -79,7 +79,7 @@ def test_a_changed_design_is_refused_with_the_difference(trial):
         ("run", "seed = 3", "seed = 4", "`design.seed` was 3 and is now 4"),
         ("design", 'clusters = "village"', "", '`design.clusters` was "village" and is now not set'),
         ("analyze", '["age", "kind"]', '["age"]', '`units.covariates` was ["age", "kind"] and is now ["age"]'),
-        ("ingest", "[network]", "[network]\ndirected = true", "`network.directed` was false and is now true"),
+        ("ingest", "[network]", "[network]\ndirected = true", "`network.directed` was not set and is now true"),
         ("run", '[network]\nedges = "edges.csv"', "", "[network] was removed"),
     ]:
         trial.spec.write_text(original.replace(old, new))
