@@ -16,6 +16,7 @@ YES, NO = "'true', 'yes', 'y', 't'", "'false', 'no', 'n', 'f'"
 _SPACERS = "' \u00a0\u202f\u2019"
 _OTHER_MARK = {".": ",", ",": "."}
 _DECORATED = r"[-+(<>~]*\p{Sc}? ?[-+]?\d[\d., ]* ?[\p{Sc}%)]?"
+_PLAIN, _LIKE_THOUSANDS = r"(-?\d+(\.\d+)?(e[-+]?\d+)?)?", r"-?[1-9]\d{0,2}\.\d{3}(e[-+]?\d+)?"
 
 
 class Survey(NamedTuple):
@@ -51,7 +52,9 @@ def number_expressions(table: Table, columns: Sequence[int], or_categories: Coll
 
     The columns are read together because one of them may show which decimal mark the others use.
     """
-    surveys = {column: _survey(table, column) for column in columns if table.type_of(column) not in NUMERIC}
+    written = [column for column in columns if table.type_of(column) not in NUMERIC]
+    plain = {column: survey for column in written if (survey := _survey_plain(table, column))}
+    surveys = {column: plain.get(column) or _survey(table, column) for column in written}
     categories = {c for c, survey in surveys.items() if c in or_categories and survey.categorical}
     marks = {mark for column, survey in surveys.items() if column not in categories for mark in survey.marks}
     numbers = {}
@@ -66,7 +69,8 @@ def number_expressions(table: Table, columns: Sequence[int], or_categories: Coll
                 if column in table.labelled:
                     remedy = "It is a value label. Set `value_labels = false` to read the codes, if those are amounts."
                 raise table.refusal(survey.text, column, f", which is not a number. {remedy}")
-            expression = _parsed(column, _decimal_mark(table, column, survey, marks))
+            mark = _decimal_mark(table, column, survey, marks)
+            expression = f"try_cast(c{column} AS DOUBLE)" if column in plain and mark == "." else _parsed(column, mark)
         numbers[column] = expression
         if (row := table.first_row(f"isinf({expression})")) is not None:
             raise table.refusal(row, column, ", which is infinite. Correct it or leave it blank.")
@@ -83,6 +87,18 @@ def _pattern(mark: str) -> str:
     indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if mark == "." else ""
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+{indian}"
     return literal(rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?")
+
+
+def _survey_plain(table: Table, column: int) -> Survey | None:
+    """The survey of a column as programs write it, in a fifth of the time; None for any other column."""
+    text = f"c{column}::VARCHAR"
+    if table.first_row(f"NOT regexp_full_match({text}, {literal(_PLAIN)})") is not None:
+        return None
+    dotted, grouped = f"contains({text}, '.')", f"regexp_full_match({text}, {literal(_LIKE_THOUSANDS)})"
+    point, either = table.first_row(f"{dotted} AND NOT {grouped}"), None
+    if point is None:
+        either = table.first_row(f"{dotted} AND {grouped}")
+    return Survey(1, 0, None, None, point, None, either, None)
 
 
 def _survey(table: Table, column: int) -> Survey:
