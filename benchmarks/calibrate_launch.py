@@ -11,10 +11,10 @@ import argparse
 import networkx as nx
 import numpy as np
 import pandas as pd
-from public_networks import SECTIONS, public_network
 
 import netexp_core as ne
 from netexp_core.simulation.outcomes import SHAPES, simulate_outcomes
+from public_networks import SECTIONS, public_network
 
 
 def louvain_design(network):

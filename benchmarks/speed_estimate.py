@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 import statsmodels.api as sm
-from timing import best_time
 
 import netexp_core as ne
 from netexp_core.simulation.graphs import social_network
+from timing import best_time
 
 
 def compare(network, name, labels):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from netexp_core.simulation.blas import one_blas_thread
+from netexp_core.blas import one_blas_thread
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, Floats, Ints
+from ..blas import one_blas_thread
 from ..errors import check_choice
 from ..network import Network
 from .constraints import Constraints
@@ -45,7 +46,8 @@ def lower_bound(network: Network, xi: float, *, effort: str = "full") -> float:
     `effort` is "full" or "quick". Each is a fixed amount of work, and a quick bound is cheap at any size.
     """
     check_choice("effort", effort, BUDGETS)
-    return bound_within(network, checked_xi(xi), BUDGETS[effort])
+    with one_blas_thread():
+        return bound_within(network, checked_xi(xi), BUDGETS[effort])
 
 
 def bound_within(network: Network, xi: float, budget: Budget) -> float:

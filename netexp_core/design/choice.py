@@ -119,7 +119,9 @@ def decide(
         else:
             grounds += ", so clusters would add more noise than the bias that they remove"
     action = {"cluster": "Randomise by cluster", "bernoulli": bernoulli_action(grouped)}
-    if method in (None, verdict):
+    if method == "cluster" and not bernoulli.bias:
+        reason = f"{action[method]}, as asked. With no ties between them, spillover is taken to stay within each."
+    elif method in (None, verdict):
         reason = f"{action[verdict]}: {grounds}."
     else:
         reason = f"{action[method or verdict]}, as asked, although the rule prefers the other design: {grounds}."

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..assignment import Design
+from ..blas import one_blas_thread
 from ..display import Tabular
 from ..errors import EstimationError, InputError
 from ..estimates import Estimate
 from ..interference.launch import estimate
-from .blas import one_blas_thread
 from .scenario import Scenario, scenario
 
 TARGET_POWER = 0.8

@@ -107,7 +107,10 @@ def _estimates(estimates: Sequence[Run]) -> list[str]:
     for item in estimates:
         value, low, high = (_number(item[key], ".4g") for key in ("value", "low", "high"))
         p_value = _number(item["p_value"], ".2g")
-        rows.append([item["metric"], item["arm"], value, f"{low} to {high}", p_value, item["estimand"]])
+        remark = " (bootstrap)" * ("bootstrap" in item["method"])
+        if item.get("single_level", 0) > item["level"] + 1e-9:
+            remark = " (interval widened for other looks or estimates; p is not)"
+        rows.append([item["metric"], item["arm"], value, f"{low} to {high}", p_value, item["estimand"] + remark])
     return table(["metric", "arm", "estimate", f"{estimates[0]['level']:.0%} interval", "p", "estimand"], rows)
 
 

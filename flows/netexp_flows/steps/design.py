@@ -6,7 +6,6 @@ from typing import Any
 import netexp_core as ne
 from netexp_core.clustering.bounds import lower_bound
 from netexp_core.design.enrolment import check_enrolment
-from netexp_core.simulation.blas import one_blas_thread
 from netexp_registry.home import commit
 from netexp_registry.ledger.experiments import experiment_row
 from netexp_registry.ledger.runs import package_versions
@@ -84,6 +83,6 @@ def make_design(spec: Spec, population: Population, seed: int) -> "ne.Design | n
         return chosen
     # The bound is stored with the design, so that no later report has to prove it again.
     # Its matrices are small, and on a busy machine threads spend most of their time waiting for each other.
-    with progress_bar("Bounding the best possible clustering"), one_blas_thread():
+    with progress_bar("Bounding the best possible clustering"):
         bound = lower_bound(network, chosen.choice.xi, effort="quick")
     return replace(chosen, choice=replace(chosen.choice, lower_bound=bound))

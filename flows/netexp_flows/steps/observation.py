@@ -100,6 +100,11 @@ def _from_events(job: Job, as_of: datetime) -> Observation:
             "Give the first day under [decision], such as `start = 2025-03-01`."
         )
     start, until = EventQueries(job.experiment, spec, roster, batches, as_of).period
+    if not spec.design.assigned and start < datetime.fromisoformat(roster.times[0]):
+        job.note(
+            "`decision.start` is before the arms were drawn, so events from before any treatment count as outcomes. "
+            "Unless this is a rehearsal, that shrinks the effect: remove `start`."
+        )
     rounds = tuple(each for each in roster.rounds if datetime.fromisoformat(each.at) < (until or as_of))
     roster = replace(roster, rounds=rounds)
     stage = None if roster.is_plain else load_stage(roster, job.stored)

@@ -21,8 +21,8 @@ from netexp_registry.spec import Spec
 from netexp_registry.store.enrolment import Stage
 from netexp_registry.store.looks import StoredLook
 
-from .circumstances import Circumstances, Reading, read_families
 from ..spreading import spread
+from .circumstances import Circumstances, Reading, read_families
 from .diagnostics import diagnostics
 from .sections import Summary
 from .trust import data_checks, design_checks

@@ -49,7 +49,10 @@ class EventQueries:
     @cached_property
     def period(self) -> tuple[datetime, datetime | None]:
         """When the experiment began, and the moment from which nothing counts."""
-        start, end = self.spec.decision.period(datetime.fromisoformat(self.roster.times[0]), self.spec.timezone)
+        locked = datetime.fromisoformat(self.roster.times[0])
+        start, end = self.spec.decision.period(locked, self.spec.timezone)
+        if not self.spec.design.assigned and start < locked < start + timedelta(days=1):
+            start = locked  # the arms were drawn during the first day
         return start, min(filter(None, (end, self.as_of)), default=None)
 
     @property

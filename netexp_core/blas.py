@@ -1,6 +1,6 @@
-"""Keeping linear algebra on one thread while draws run.
+"""Keeping linear algebra on one thread where its matrices are small.
 
-A draw's products are small, so waking other threads costs several times what it saves. One thread also makes the
+The products of a simulated draw or of a bound's pieces are small, so waking other threads costs several times what it saves. One thread also makes the
 last bits of a sum the same on a machine with any number of cores.
 """
 
