@@ -1,4 +1,4 @@
-"""Error and coverage of the default launch effect on public networks, beside Louvain clusters with a difference in means.
+"""Error and coverage of the launch effect on public networks, beside Louvain clusters and a difference in means.
 
     python benchmarks/calibrate_launch.py [--draws N] [NETWORK ...]
 

@@ -1,4 +1,4 @@
-"""The public networks that the calibration runs use. They are not part of the project; docs/benchmarks.md credits them."""
+"""The public networks of the calibration runs. They are not part of the project; docs/benchmarks.md credits them."""
 
 import sys
 from pathlib import Path

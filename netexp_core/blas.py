@@ -1,7 +1,7 @@
 """Keeping linear algebra on one thread where its matrices are small.
 
-The products of a simulated draw or of a bound's pieces are small, so waking other threads costs several times what it saves. One thread also makes the
-last bits of a sum the same on a machine with any number of cores.
+In a simulated draw or a bound's pieces, waking other threads costs several times what it saves. One thread also makes
+the last bits of a sum the same on a machine with any number of cores.
 """
 
 import threading
