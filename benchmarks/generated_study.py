@@ -1,9 +1,6 @@
-"""A finished experiment's files, of any size, and a way to time a command on them."""
+"""A finished experiment's files, of any size."""
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -47,16 +44,6 @@ def write_study(folder, units, seed=5):
     table = table.assign(country=rng.choice(list("ABCDE"), units), given=rng.integers(2, size=units))
     table.to_csv(folder / "units.csv", index=False)
     table[["id"]].assign(spend=world.baseline).to_csv(folder / "outcomes.csv", index=False)
-
-
-def in_subprocess(*arguments, folder):
-    """Seconds and peak gigabytes of a Python process. It inherits its parent's peak, so keep the parent small."""
-    started = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed.")
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 import generated_study
-from generated_study import SPEC, in_subprocess
+from generated_study import SPEC
+from timing import in_subprocess
 
 PREPARE = """
 import sys, time, numpy as np, pandas as pd, netexp_core as ne

@@ -8,11 +8,8 @@ clock, after a small run that compiles everything, and leave out building either
 
 import argparse
 import multiprocessing
-import os
 import random
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -25,16 +22,12 @@ import scipy.sparse as sp
 import netexp_core as ne
 from netexp_core.clustering.graph import unit_graph
 from netexp_core.simulation.graphs import social_network
+from timing import gigabytes, in_subprocess, timed
 
 XIS = 3.0, 30.0, 300.0
 LARGE_EDGES = 500_000
 EDGES_PER_UNIT = 8.5  # what `social_network` gives by default
 SPEC = 'name = "large"\n[network]\nedges = "edges.parquet"\n[design]\nspillover = 0.3\nseed = 0\n'
-
-
-def timed(function, *arguments):
-    started = time.perf_counter()
-    return function(*arguments), time.perf_counter() - started
 
 
 def read(path):
@@ -110,22 +103,19 @@ def shapes(edges=1_000_000):
         print(f"{name:<24}" + "".join(f"{cost:>22.0f}" for cost in costs))
 
 
-def peak_bytes(usage):
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def scaling(most_edges):
     print(f"{'edges':>14}{'s':>8}{'growth':>8}{'peak GB of the process':>24}")
     edges, before = 1_000_000, np.nan
     while edges <= most_edges:
         network = social_network(round(edges / EDGES_PER_UNIT))
         _, seconds = timed(ne.cluster, network, XIS[1])
-        peak = peak_bytes(resource.getrusage(resource.RUSAGE_SELF))
-        print(f"{network.edges:>14,}{seconds:>8.2f}{seconds / before:>8.1f}{peak / 1e9:>24.2f}")
+        peak = gigabytes(resource.getrusage(resource.RUSAGE_SELF))
+        print(f"{network.edges:>14,}{seconds:>8.2f}{seconds / before:>8.1f}{peak:>24.2f}")
         edges, before = 10 * edges, seconds
 
 
 def write_edges(path, edges):
+    duckdb.execute("SET enable_progress_bar = false")
     source, target = sp.triu(social_network(round(edges / EDGES_PER_UNIT)).adjacency).coords
     ties = {"source": source.astype(np.int64), "target": target.astype(np.int64)}
     duckdb.connect().register("ties", ties).table("ties").write_parquet(str(path))
@@ -143,14 +133,8 @@ def design(most_edges):
             writer.start()
             writer.join()
             Path(folder, "spec.toml").write_text(SPEC)
-            started = time.perf_counter()
-            command = [Path(sys.executable).with_name("netexp"), "design", "spec.toml"]
-            environment = os.environ | {"NETEXP_HOME": str(Path(folder, "home"))}
-            child = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                sys.exit("netexp design failed.")
-            print(f"{edges:>14,}{time.perf_counter() - started:>8.1f}{peak_bytes(usage) / 1e9:>24.2f}")
+            seconds, peak = in_subprocess("-m", "netexp_flows", "design", "spec.toml", "--home", "home", folder=folder)
+            print(f"{edges:>14,}{seconds:>8.1f}{peak:>24.2f}", flush=True)
 
 
 def main():

@@ -7,15 +7,12 @@ report. One event in a thousand is repeated. `--text` makes the ids and the keys
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import duckdb
 
-from timing import timed
+from timing import in_subprocess
 
 SPEC = """
 name = "events"
@@ -48,14 +45,9 @@ def write_day(folder, day, rows, units, text):
 
 
 def measure(label, folder, *arguments):
-    """Print a Python process's time and peak memory, and give its wall-clock and CPU seconds."""
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    (_, status, usage), seconds = timed(os.wait4, process.pid, 0)
-    if status:
-        raise SystemExit(f"{label} failed.")
-    cpu = usage.ru_utime + usage.ru_stime
-    print(f"{label:<24}{seconds:7.1f} s{cpu:7.1f} s of CPU{usage.ru_maxrss / 2**20:7.2f} GB", flush=True)
-    return seconds, cpu
+    seconds, peak = in_subprocess(*arguments, folder=folder)
+    print(f"{label:<24}{seconds:7.1f} s{peak:7.2f} GB", flush=True)
+    return seconds
 
 
 def main():
@@ -79,8 +71,7 @@ def main():
 
         netexp("assign")
         peer = measure("one DuckDB pass", folder, "-c", ONE_PASS)
-        ours = zip(netexp("ingest"), netexp("analyze"), peer, strict=True)
-        print("ingest and analyze: {:.2f}x the pass, {:.2f}x its CPU".format(*((a + b) / c for a, b, c in ours)))
+        print(f"ingest and analyze: {(netexp('ingest') + netexp('analyze')) / peer:.2f}x the pass")
         netexp("ingest", "ingest nothing new")
         write_day(folder, given.days, *shape)
         netexp("ingest", "ingest one more day")

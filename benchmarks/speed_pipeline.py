@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 import generated_study
-from generated_study import SPEC, in_subprocess
+from generated_study import SPEC
+from timing import in_subprocess
 
 SCRIPT = """
 import igraph, numpy as np, pandas as pd, statsmodels.formula.api as smf

@@ -1,5 +1,8 @@
 """Timing shared by the speed benchmarks."""
 
+import os
+import subprocess
+import sys
 import time
 
 
@@ -11,3 +14,17 @@ def timed(function, *arguments, **options):
 
 def best_time(function, repeats=3):
     return min(timed(function)[1] for _ in range(repeats))
+
+
+def gigabytes(usage):
+    """The peak memory in a record of resource usage."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def in_subprocess(*arguments, folder):
+    """Seconds and peak gigabytes of a Python process. It inherits its parent's peak, so keep the parent small."""
+    child = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=subprocess.DEVNULL)
+    (_, status, usage), seconds = timed(os.wait4, child.pid, 0)
+    if status:
+        sys.exit(f"{arguments} failed.")
+    return seconds, gigabytes(usage)
