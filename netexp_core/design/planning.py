@@ -101,7 +101,7 @@ def _squared_errors(
     contrast = regressors.contrast(1, own=1, share=1)
     weights = contrast @ np.linalg.inv(gram + np.diag(penalties(np.array(doubts), first, 1.0)))[first:]
     missed = contrast - (weights @ gram)[first:]
-    spreads = [0.4 * term.at_most if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
+    spreads = [term.at_most / 2 if term.at_most else term.doubt or 1.0 for term in model.terms] * len(regressors.arms)
 
     on_units = weights @ instruments
     del rows, instruments

@@ -17,7 +17,7 @@ from .terms import Term
 OWN, NEAR, SECOND = (1.0,), (0.0, 1.0), (0.0, 0.0, 1.0)
 # Spillover that arrives from two to four steps away, in place of from one.
 FURTHER = (0.0, -1.0, 0.5, 0.25, 0.25)
-FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.6
+FURTHER_DOUBT, FURTHER_AT_MOST = 0.15, 0.5
 BORDER_DOUBT = 0.5
 CURVES = (Curve("bend", 0.5), Curve("s-curve", 0.55), Curve("own by share", 0.3), Curve("own by bend", 0.15))
 ENDS = Curve("ends", 0.45)
