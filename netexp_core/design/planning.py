@@ -15,7 +15,7 @@ from ..interference.exposures import check_layers, straight_model
 from ..interference.noise import NoiseModel, fit_noise
 from ..interference.regressors import Regressors
 from ..interference.response import degrees_of_freedom
-from ..interference.system import penalties, weights_for_noise
+from ..interference.system import MOST_TIES_WEIGHTED, penalties, weights_for_noise
 from ..network import Network
 from ..regression.least_squares import factor_gram
 from .plan import AnalysisOptions, Estimator
@@ -107,7 +107,10 @@ def _squared_errors(
     del rows, instruments
 
     def sampling(on_units: Floats, on_terms: Floats) -> float:
-        shares = regressors.influence(on_terms, on_units[:, None])[1][:, 0]
+        if network.edges > MOST_TIES_WEIGHTED:  # a coin's own units tell nearly as much, without passes over the ties
+            shares = np.bincount(design.coins.of_unit, on_units**2).astype(float)
+        else:
+            shares = regressors.influence(on_terms, on_units[:, None])[1][:, 0]
         df = max(degrees_of_freedom(design.coins, shares) / 2, 1.0)
         variance = on_units @ noise.covariance(peers, on_units)
         return float(variance * (special.stdtrit(df, 0.975) / special.ndtri(0.975)) ** 2)

@@ -10,7 +10,7 @@ from ..arrays import Bools, Floats
 from ..assignment import Assignment
 from .curves import curve_columns, curve_heights, curve_mix, curve_slopes, expected_curves
 from .exposures import ExposureModel, centred
-from .terms import term_columns, term_slopes
+from .terms import launched_columns, term_columns, term_slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +117,10 @@ class Regressors:
     @cached_property
     def _term_means(self) -> tuple[Floats, Floats]:
         """Each term's mean where a unit alone is treated, and where everyone else is."""
-        terms, everyone = self.model.terms, np.ones(len(self.observed))
+        terms, units = self.model.terms, len(self.observed)
         scales = [1.0 if term.modifier is None else term.modifier @ self._average for term in terms]
         alone = np.array([term.hops[0] for term in terms]) * scales
-        return alone, np.array([column @ self._average for column in term_columns(terms, everyone)]) - alone
+        return alone, np.array([column @ self._average for column in launched_columns(terms, units)]) - alone
 
     def _curves_at(self, own: float, share: float) -> Floats:
         connected = self.assignment.design.network.neighbours.connected @ self._average

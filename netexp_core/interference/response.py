@@ -46,6 +46,16 @@ class ResponseFit:
 
     def contrast(self, contrast: Floats, estimand: str, level: float = 0.95) -> Estimate:
         """A weighted sum of the regressors' coefficients, with its variance over the coins."""
+        key = contrast.tobytes(), level
+        if key not in self._contrasts:  # a report asks for several more than once, and each is a pass over the ties
+            self._contrasts[key] = self._estimate(contrast, estimand, level)
+        return replace(self._contrasts[key], estimand=estimand)
+
+    @cached_property
+    def _contrasts(self) -> dict[tuple[bytes, float], Estimate]:
+        return {}
+
+    def _estimate(self, contrast: Floats, estimand: str, level: float) -> Estimate:
         first = self.controls
         if not contrast.any():
             nothing = np.zeros(self.regressors.assignment.design.coins.count)

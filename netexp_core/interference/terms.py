@@ -45,6 +45,17 @@ def term_columns(terms: Sequence[Term], treated: Floats) -> list[Floats]:
     return columns
 
 
+def launched_columns(terms: Sequence[Term], units: int) -> list[Floats]:
+    """Each term's column where everyone is treated."""
+    if any(term.peers.directed for term in terms):
+        return term_columns(terms, np.ones(units))
+    # Every neighbour has a neighbour, so the share is 1 at any distance and no pass over the ties is needed.
+    columns = (term.hops[0] + sum(term.hops[1:]) * term.peers.connected for term in terms)
+    return [
+        column if term.modifier is None else column * term.modifier for term, column in zip(terms, columns, strict=True)
+    ]
+
+
 def term_slopes(terms: Sequence[Term], weights: Floats, values: Floats) -> Floats:
     """How sum_j weights[j] * column_j @ values changes with each unit's treatment; `values` is (units, columns)."""
     by_hop: dict[Neighbours, dict[int, Floats | float]] = {}

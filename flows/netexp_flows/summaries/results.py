@@ -1,6 +1,7 @@
 """The sections of the results report."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -145,6 +146,8 @@ def summarise_results(
     """
     sections = {name: SECTIONS[name] for name in WITHOUT_RANDOMISATION} if spec.design.observational else SECTIONS
     readout = Readout(assignment, population, outcomes, spec, stage, circumstances or Circumstances())
-    summary = assemble(sections, readout)
+    with ThreadPoolExecutor(1) as pool:  # this section shares no model with the others, so it takes the second core
+        aside = pool.submit(dependence, readout)
+        summary = assemble(sections | {"dependence": lambda _: aside.result()}, readout)
     keep_look(readout.look)
     return summary
