@@ -61,15 +61,15 @@ def _for_arm(arm: str, primary: Goal, *guardrails: Goal, final: bool) -> Verdict
         [goal.metric for goal in guardrails if goal.status == kind] for kind in ("harmed", "unsettled")
     )
     if high < 0:
-        return Verdict("do not launch", f"{arm!r} makes {primary.metric!r} worse.")
+        return Verdict("do not launch", f"Arm {arm!r} makes {primary.metric!r} worse.")
     if harmed:
-        return Verdict("do not launch", f"{arm!r} harms the guardrail {listing(harmed)}.")
+        return Verdict("do not launch", f"Arm {arm!r} harms the guardrail {listing(harmed)}.")
     if low <= 0:
         return Verdict(undecided, f"There is no clear gain in {primary.metric!r}{'' if final else ' yet'}.")
     if unsettled:
         return Verdict(
-            undecided, f"{arm!r} improves {primary.metric!r}, but harm to {listing(unsettled)} is not ruled out."
+            undecided, f"Arm {arm!r} improves {primary.metric!r}, but harm to {listing(unsettled)} is not ruled out."
         )
     return Verdict(
-        "launch", f"{arm!r} improves {primary.metric!r}{', and the guardrails hold' * bool(guardrails)}.", arm
+        "launch", f"Arm {arm!r} improves {primary.metric!r}{', and the guardrails hold' * bool(guardrails)}.", arm
     )
