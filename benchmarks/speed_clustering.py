@@ -115,10 +115,11 @@ def scaling(most_edges):
 
 
 def write_edges(path, edges):
-    duckdb.execute("SET enable_progress_bar = false")
     source, target = sp.triu(social_network(round(edges / EDGES_PER_UNIT)).adjacency).coords
     ties = {"source": source.astype(np.int64), "target": target.astype(np.int64)}
-    duckdb.connect().register("ties", ties).table("ties").write_parquet(str(path))
+    duckdb.connect().execute("SET enable_progress_bar = false").register("ties", ties).table("ties").write_parquet(
+        str(path)
+    )
 
 
 def design(most_edges):
