@@ -6,7 +6,7 @@ import netexp_core as ne
 from netexp_flows.summaries import randomisation as section
 from netexp_registry.spec import AnalysisSpec
 from netexp_templates.pages import render_results
-from report_records import experiment, record, results_summary, usual
+from report_records import experiment, record, results_summary
 
 
 def asking(case, redraws):
@@ -55,5 +55,5 @@ def test_no_redraws_leaves_the_section_out():
 
 def test_a_large_design_is_redrawn_less_unless_the_spec_gives_a_number(monkeypatch):
     monkeypatch.setattr(section, "MOST_FLIPS", 1000)
-    assert usual("cluster")["results"]["randomisation"]["no_effect"]["draws"] == 199
+    assert results_summary(experiment())["randomisation"]["no_effect"]["draws"] == 199
     assert results_summary(asking(experiment(), 999))["randomisation"]["no_effect"]["draws"] == 999
