@@ -52,6 +52,11 @@ class Design(Tabular):
         treated = self.coins.shares @ self.saturations
         return np.column_stack([1 - treated, treated])
 
+    @cached_property
+    def compared(self) -> Bools:
+        """True for the units whose block can give every arm. The others offer no comparison."""
+        return (self.chances().min(axis=1) > 0)[self.coins.block[self.coins.of_unit]]
+
     def require_plain_coins(self, method: str) -> None:
         """Refuse a method that takes every unit to follow its coin, and the coins' law to be their blocks' alone."""
         if self.saturations or self.coins.opposite is not None or self.coins.balance:

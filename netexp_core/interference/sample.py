@@ -46,9 +46,8 @@ def prepare_sample(assignment: Assignment, outcome: Any, covariates: Any = None,
         columns = dict(design.covariates)
     given = columns.pop(outcome) if isinstance(outcome, str) and outcome in columns else outcome
     values = as_numbers(unit_values(design.network, given, "outcome", id), "outcome")
-    shares = design.chances()
-    if not shares.all():  # a block that lacks an arm offers no comparison
-        values = np.where(shares.min(axis=1)[design.coins.block[design.coins.of_unit]] > 0, values, np.nan)
+    if not design.chances().all():
+        values = np.where(design.compared, values, np.nan)
     observed = ~np.isnan(values)
     live: Ints
     if design.method == "bernoulli":

@@ -40,7 +40,7 @@ def sample_ratio(assignment: Assignment, present: Any = None, intended: Mapping[
         expected = design.coins.count * np.array([intended[arm] for arm in design.arms])
         squares = ((assignment.coins_by_arm() - expected) ** 2 / expected).sum()
         p_value = min(1.0, 2 * min(p_value, special.chdtrc(len(expected) - 1, squares)))
-    counted = present & _compared(assignment)
+    counted = present & assignment.design.compared
     shares = np.bincount(assignment.arm_codes[counted], minlength=len(design.arms)) / max(counted.sum(), 1)
     return _tested("sample ratio", p_value, f"The units are split {_by_arm(assignment, shares)}.")
 
@@ -50,7 +50,7 @@ def covariate_balance(assignment: Assignment, covariates: Any, *, id: str | None
     columns = numeric_columns(unit_columns(assignment.design.network, covariates, id))
     if not columns:
         return Check("covariate balance", True, "There are no covariates that vary.")
-    compared = _compared(assignment)
+    compared = assignment.design.compared
     p_values = np.array([_p_values(assignment, _centred(values, compared))[0] for values in columns.values()])
     finding = f"The least balanced of {len(columns)} is {list(columns)[p_values.argmin()]!r}."
     return _tested("covariate balance", min(1.0, len(columns) * p_values.min()), finding)
@@ -58,7 +58,7 @@ def covariate_balance(assignment: Assignment, covariates: Any, *, id: str | None
 
 def differential_attrition(assignment: Assignment, observed: Any) -> Check:
     """Whether outcomes go missing more often in one arm, which would make the arms unlike."""
-    compared, missing = _compared(assignment), ~np.asarray(observed, dtype=bool)
+    compared, missing = assignment.design.compared, ~np.asarray(observed, dtype=bool)
     arms, count = assignment.arm_codes[compared], len(assignment.design.arms)
     rates = np.bincount(arms, missing[compared], count) / np.maximum(np.bincount(arms, minlength=count), 1)
     finding = f"Outcomes are missing for {_by_arm(assignment, rates)}." if rates.any() else "No outcome is missing."
@@ -80,11 +80,6 @@ def _p_values(assignment: Assignment, values: Floats) -> Floats:
         excess = np.maximum(excess - np.maximum(lopsided, np.abs(values).max(axis=0) / 2), 0)
         largest = np.maximum(largest, excess / np.sqrt(np.maximum(variance, 1e-12)))
     return np.minimum(1, 2 * len(tested) * special.ndtr(-largest))
-
-
-def _compared(assignment: Assignment) -> Bools:
-    coins = assignment.design.coins
-    return assignment.design.chances().min(axis=1)[coins.block[coins.of_unit]] > 0
 
 
 def _centred(values: Floats | Bools, used: Bools) -> Floats:
