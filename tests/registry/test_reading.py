@@ -85,7 +85,7 @@ def test_lines_that_are_not_data_are_counted(tmp_path):
         ("", "empty"),
         (",,\n,,\n", "empty"),
         (b"PK\x03\x04\x00\x00", "Save it as CSV"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         (b"PAR1" + bytes(40), "damaged"),
         ("id,spend\n" + "1" * 200_000, "characters long"),
     ],
